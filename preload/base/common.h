@@ -1,0 +1,53 @@
+/* Vocabulary shared by every layer.
+ *
+ * Conventions: functions that can fail return 0 or a negative errno unless they say otherwise. Code that the
+ * collector runs calls nothing in libc that keeps state (see raw_thread.h). */
+#pragma once
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ALIGN_UP(value, alignment) (((value) + (alignment)-1) / (alignment) * (alignment))
+
+#define KIB UINT64_C(1024)
+#define MIB (1024 * KIB)
+#define MICROSECOND UINT64_C(1000)
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+#define NEVER UINT64_MAX
+
+#define PATH_BYTES 4096
+#define THREAD_NAME_BYTES 16
+
+#define EXPORT __attribute__((visibility("default")))
+#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+
+/* Initial-exec, because the other TLS models may allocate on first use, even in a signal handler. */
+#define PER_THREAD __thread __attribute__((tls_model("initial-exec")))
+
+/* State that a forked child must not inherit. The child zeroes all of it at once, so zero is its initial
+ * value. */
+#define PER_PROCESS __attribute__((section("per_process")))
+
+#define HASH_SEED UINT64_C(0xcbf29ce484222325)
+
+static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+static inline uint64_t hash_string(uint64_t hash, const char *string) {
+    return hash_bytes(hash, string, strlen(string) + 1);
+}
+
+static inline uint32_t hash_words(uint64_t a, uint64_t b) {
+    return (uint32_t)(((a ^ (b << 29) ^ (b >> 35)) * UINT64_C(0x9e3779b97f4a7c15) + b * 0x85ebca6bU) >> 32);
+}

@@ -1,0 +1,11 @@
+/* The environment without getenv and setenv, which hosts such as bash replace with their own. */
+#pragma once
+
+#include "base/common.h"
+
+/* Context: any. The value, or NULL. */
+const char *environment_find(char *const *variables, const char *name);
+
+/* Context: start-up. entry is "NAME=value" and must stay valid. */
+int environment_put(char *entry);
+void environment_remove(const char *name);

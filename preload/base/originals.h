@@ -1,0 +1,37 @@
+/* The functions that our hooks stand in front of. */
+#pragma once
+
+#include "base/common.h"
+
+#include <dlfcn.h>
+#include <grp.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <threads.h>
+#include <time.h>
+#include <unistd.h>
+
+/* In no header, or not in all versions of it. */
+pid_t _Fork(void);
+int capset(void *header, const void *data);
+int execveat(int directory, const char *path, char *const arguments[], char *const variables[], int flags);
+
+/* clang-format off */
+#define ORIGINALS(X)                                                                                         \
+    X(_exit) X(_Fork) X(abort) X(capset) X(chroot) X(daemon) X(dlclose) X(execve) X(execveat) X(execvpe)     \
+    X(fexecve) X(posix_spawn) X(posix_spawnp) X(prctl) X(pthread_create) X(pthread_sigmask) X(setegid)       \
+    X(seteuid) X(setgid) X(setgroups) X(setregid) X(setresgid) X(setresuid) X(setreuid) X(setuid)   \
+    X(sigaction) X(sigaltstack) X(syscall) X(thrd_create) X(timer_create)
+/* clang-format on */
+
+#define ORIGINAL_FIELD(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses): a declarator
+struct originals {
+    ORIGINALS(ORIGINAL_FIELD)
+};
+
+/* The first call finds them all, since dlsym is safe neither in a signal handler nor after vfork. */
+const struct originals *originals(void);

@@ -1,0 +1,13 @@
+/* Reading the host's memory, any part of which may be unmapped at any moment. */
+#pragma once
+
+#include "base/common.h"
+
+/* Context: any. Copies up to the first page that cannot be read and returns the number of bytes, or a
+ * negative errno if the system call for it is denied. */
+long peek_directly(void *destination, uintptr_t address, size_t bytes);
+
+/* Context: our threads. All or nothing, and it has a way around a denial. */
+bool peek(void *destination, uintptr_t address, size_t bytes);
+/* Context: a collector with a new descriptor table. */
+void peek_forget_descriptors(void);

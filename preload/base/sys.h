@@ -1,0 +1,96 @@
+/* System calls without libc: no errno, no cancellation points, no interposers. Safe in every context. */
+#pragma once
+
+#include "base/common.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+#ifndef SYS_pidfd_getfd
+#define SYS_pidfd_getfd 438
+#endif
+
+static inline long sys_call(long number, long a, long b, long c, long d, long e, long f) {
+#if defined(__x86_64__)
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+#elif defined(__aarch64__)
+    register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c;
+    register long x3 __asm__("x3") = d, x4 __asm__("x4") = e, x5 __asm__("x5") = f;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
+    return x0;
+#else
+#error "perfect runs on x86-64 and arm64"
+#endif
+}
+
+/* SYS(close, fd) gives the call's result or a negative errno. */
+#define SYS(name, ...) SYS_PADDED(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYS_PADDED(number, a, b, c, d, e, f, ...)                                                            \
+    sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+static inline struct timespec sys_timespec(uint64_t ns) {
+    return (struct timespec){.tv_sec = (time_t)(ns / SECOND), .tv_nsec = (long)(ns % SECOND)};
+}
+
+/* 0 if the clock cannot be read, as for a thread that is gone. */
+static inline uint64_t sys_clock_ns(clockid_t clock) {
+    struct timespec now = {0};
+    SYS(clock_gettime, clock, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t sys_now_ns(void) {
+    return sys_clock_ns(CLOCK_MONOTONIC);
+}
+
+/* The kernel's encoding of a thread's CPU clocks. The first two advance by whole scheduler ticks. */
+enum thread_clock { THREAD_CLOCK_ALL_TICKS, THREAD_CLOCK_USER_TICKS, THREAD_CLOCK_EXACT };
+
+static inline clockid_t sys_thread_clock(int tid, enum thread_clock kind) {
+    return (clockid_t)(~(unsigned)tid << 3 | 4 | kind);
+}
+
+static inline void sys_sleep(uint64_t ns) {
+    struct timespec duration = sys_timespec(ns);
+    SYS(ppoll, 0, 0, &duration, 0, 0);
+}
+
+static inline int sys_pid(void) {
+    return (int)SYS(getpid);
+}
+
+static inline int sys_tid(void) {
+    return (int)SYS(gettid);
+}
+
+static inline bool sys_thread_exists(int tid) {
+    return SYS(tgkill, sys_pid(), tid, 0) != -ESRCH;
+}
+
+#define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
+
+/* Returns the previous mask. */
+static inline uint64_t sys_signal_mask(int how, uint64_t signals) {
+    uint64_t previous = 0;
+    SYS(rt_sigprocmask, how, &signals, &previous, sizeof signals);
+    return previous;
+}
+
+static inline uint64_t sys_soft_limit(int resource) {
+    uint64_t soft_and_hard[2] = {UINT64_MAX, UINT64_MAX};
+    SYS(prlimit64, 0, resource, 0, soft_and_hard);
+    return soft_and_hard[0];
+}
