@@ -1,0 +1,65 @@
+/* All that one flush writes: a histogram with the threads and mappings that it refers to. */
+#pragma once
+
+#include "profile/histogram.h"
+
+#define BUILD_ID_BYTES 20
+#define ANONYMOUS_MAPPING "//anon" /* the name that makes readers look for a JIT's perf-PID.map */
+
+/* Remembers where a thread or mapping stands in a profile, until that is next cleared. Zero is nowhere. */
+struct profile_place {
+    uint32_t generation, index;
+};
+
+struct mapping {
+    uint64_t start, end, file_offset;
+    const char *path;
+    unsigned char build_id[BUILD_ID_BYTES], build_id_bytes;
+    struct profile_place place;
+};
+
+struct profile_mapping {
+    struct mapping mapping; /* without its path */
+    size_t path_offset;
+    uint64_t first_used_ns;
+};
+
+struct profile_thread {
+    int tid;
+    char name[THREAD_NAME_BYTES];
+    uint64_t first_used_ns;
+    bool is_new;       /* no earlier chunk has it */
+    uint64_t ended_ns; /* 0 while it runs */
+};
+
+struct profile_process {
+    int pid, parent_pid;
+    char name[THREAD_NAME_BYTES];
+    uint64_t started_ns, ended_ns;
+    bool is_announced; /* this image has written before */
+    bool follows_exec; /* an earlier image of this process has */
+};
+
+/* Zero is an empty one. */
+struct profile {
+    struct histogram histogram;
+    struct buffer threads, mappings, paths;
+    uint64_t lost, throttled;
+    bool has_kernel_frames;
+    uint32_t clearings;
+};
+
+/* -EEXIST if a different mapping at these addresses is in the profile, which must then be written out first.
+ */
+int profile_use_mapping(struct profile *profile, struct mapping *mapping, uint64_t time_ns);
+
+/* Adds the thread if need be. NULL without memory. */
+struct profile_thread *profile_use_thread(struct profile *profile, struct profile_place *place, int tid,
+                                          uint64_t time_ns);
+/* NULL if it is not in the profile. */
+struct profile_thread *profile_find_thread(const struct profile *profile, struct profile_place place);
+
+bool profile_is_empty(const struct profile *profile);
+size_t profile_bytes(const struct profile *profile);
+void profile_clear(struct profile *profile);
+void profile_free(struct profile *profile);

@@ -1,0 +1,54 @@
+#include "profile/tree.h"
+
+#define FIRST_INDEX_SIZE 1024
+
+static uint32_t *find_slot(const struct tree *tree, uint32_t parent, uint64_t word) {
+    for (size_t at = hash_words(word, parent);; at++) {
+        uint32_t *slot = &tree->index[at & (tree->index_size - 1)];
+        if (!*slot || (tree_node(tree, *slot)->word == word && tree_node(tree, *slot)->parent == parent))
+            return slot;
+    }
+}
+
+static bool grow_index(struct tree *tree) {
+    size_t size = tree->index_size ? 2 * tree->index_size : FIRST_INDEX_SIZE;
+    uint32_t *index = pages_alloc(size * sizeof *index);
+    if (!index)
+        return false;
+    pages_free(tree->index, tree->index_size * sizeof *index);
+    tree->index = index;
+    tree->index_size = size;
+    for (uint32_t number = 1; number <= tree_count(tree); number++)
+        *find_slot(tree, tree_node(tree, number)->parent, tree_node(tree, number)->word) = number;
+    return true;
+}
+
+uint32_t tree_intern(struct tree *tree, uint32_t parent, uint64_t word) {
+    if (parent == TREE_FAILED || (2 * tree_count(tree) >= tree->index_size && !grow_index(tree)))
+        return TREE_FAILED;
+    uint32_t *slot = find_slot(tree, parent, word);
+    if (*slot)
+        return *slot;
+    struct tree_node *node = buffer_extend(&tree->nodes, sizeof *node);
+    if (!node)
+        return TREE_FAILED;
+    *node = (struct tree_node){word, parent};
+    return *slot = (uint32_t)tree_count(tree);
+}
+
+size_t tree_bytes(const struct tree *tree) {
+    /* The index has two to four slots a node. Counting the most keeps its next doubling inside a cap. */
+    return tree->nodes.used + 4 * tree_count(tree) * sizeof *tree->index;
+}
+
+void tree_clear(struct tree *tree) {
+    if (tree->nodes.used)
+        memset(tree->index, 0, tree->index_size * sizeof *tree->index);
+    tree->nodes.used = 0;
+}
+
+void tree_free(struct tree *tree) {
+    buffer_free(&tree->nodes);
+    pages_free(tree->index, tree->index_size * sizeof *tree->index);
+    *tree = (struct tree){0};
+}
