@@ -1,0 +1,45 @@
+/* The state of a walk up one stack, and the rule that takes it a step further. */
+#pragma once
+
+#include "profile/sample.h"
+
+#define REGISTER_BIT(index) (UINT64_C(1) << (index))
+#define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
+
+struct frame {
+    uint64_t registers[REGISTER_COUNT];
+    uint64_t known; /* which of them hold this frame's values */
+
+    Perfect_Span stack;
+    uint64_t stack_start;
+    bool ran_off_stack; /* a word above the copy was wanted */
+};
+
+/* From the sample's copy, since the live stack has moved on. */
+static inline bool frame_read(struct frame *frame, uint64_t address, uint64_t *word) {
+    const Perfect_Span *stack = &frame->stack;
+    uint64_t offset = address - frame->stack_start, second_offset = offset - stack->first_bytes;
+    if (offset < stack->first_bytes && stack->first_bytes - offset >= sizeof *word)
+        memcpy(word, stack->first + offset, sizeof *word);
+    else if (second_offset < stack->second_bytes && stack->second_bytes - second_offset >= sizeof *word)
+        memcpy(word, stack->second + second_offset, sizeof *word);
+    else
+        return frame->ran_off_stack |= address > frame->stack_start, false;
+    return true;
+}
+
+enum rule_kind {
+    RULE_NONE,      /* no unwind table covers the address */
+    RULE_FROM_SP,   /* the caller's stack pointer, or CFA, is this frame's plus an offset */
+    RULE_FROM_FP,   /* it is the frame pointer plus an offset */
+    RULE_OUTERMOST, /* a thread's entry */
+    RULE_SIGNAL,    /* the return from a signal handler */
+    RULE_COMPLEX,   /* only libunwind can follow it */
+};
+
+/* Slots count words from the CFA. 0: not saved, still in its register. */
+struct rule {
+    int32_t cfa_offset : 28;
+    uint32_t kind : 4;
+    int16_t return_slot, fp_slot;
+};

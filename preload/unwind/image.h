@@ -1,0 +1,26 @@
+/* What we need from the headers of an ELF image in memory. Nothing in them is trusted. */
+#pragma once
+
+#include "profile/profile.h"
+
+#include <elf.h>
+
+#define MAX_PROGRAM_HEADERS 64
+
+typedef bool (*image_reader)(void *destination, uintptr_t address, size_t bytes);
+
+struct image {
+    uint64_t entry_point;
+    uint64_t build_id_address;
+    unsigned char build_id[BUILD_ID_BYTES], build_id_bytes;
+    /* .eh_frame_hdr and its sorted table of functions; function_count is 0 without a usable one. */
+    uint64_t unwind_header, unwind_table, function_count;
+};
+
+/* False if there is no 64-bit ELF header at the address. */
+bool image_read_headers(image_reader read, uint64_t header_address, Elf64_Ehdr *header,
+                        Elf64_Phdr segments[MAX_PROGRAM_HEADERS]);
+
+/* code is one of the image's executable mappings. */
+bool image_describe(struct image *image, image_reader read, uint64_t header_address,
+                    const struct mapping *code);

@@ -1,0 +1,10 @@
+/* The loaded libraries according to the dynamic loader, for when there is no /proc. */
+#pragma once
+
+#include "base/pages.h"
+
+/* Context: start-up. */
+void loader_list_prepare(void);
+
+/* Context: our threads. Appends lines in the format of /proc/PID/maps. JIT code is not among them. */
+void loader_list_describe(struct buffer *maps);

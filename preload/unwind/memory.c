@@ -1,0 +1,26 @@
+#include "unwind/memory.h"
+
+#include "base/peek.h"
+
+bool memory_read(struct memory *memory, uint64_t address, void *destination, size_t bytes) {
+    for (unsigned char *to = destination; bytes;) {
+        size_t slot = memory_slot(address), offset = address % MEMORY_BLOCK_BYTES;
+        uint64_t block = address - offset;
+        if (memory->addresses[slot] != block + 1) {
+            memory->addresses[slot] = 0;
+            if (!peek(memory->blocks[slot], block, MEMORY_BLOCK_BYTES))
+                return false;
+            memory->addresses[slot] = block + 1;
+        }
+        size_t taken = MIN(bytes, MEMORY_BLOCK_BYTES - offset);
+        memcpy(to, memory->blocks[slot] + offset, taken);
+        to += taken;
+        address += taken;
+        bytes -= taken;
+    }
+    return true;
+}
+
+void memory_forget(struct memory *memory) {
+    memset(memory->addresses, 0, sizeof memory->addresses);
+}

@@ -1,0 +1,31 @@
+/* The process's executable mappings. Read from the kernel, so the loader's lock is never taken. */
+#pragma once
+
+#include "unwind/image.h"
+
+struct module {
+    struct mapping mapping;
+    uint64_t inode, header_address;
+    bool is_examined; /* image and the build ID are filled in on first use */
+    bool is_elf;
+    struct image image;
+    uint64_t last_sample; /* for the unwinder */
+};
+
+/* Zero is an empty table. */
+struct module_table {
+    struct buffer modules; /* by address */
+    struct buffer text;    /* holds their paths */
+    struct buffer spare_modules, spare_text;
+    uint64_t read_at_ns, reading_cost_ns;
+};
+
+/* Ends the life of all module pointers. True if an image in use has gone. With doubt, one that looks the same
+ * is checked for having been rebuilt. */
+bool modules_refresh(struct module_table *table, bool with_doubt);
+/* The same from the text of a maps file, which the table takes over from table->spare_text. */
+bool modules_parse(struct module_table *table, bool with_doubt);
+
+/* NULL if no code is known there. */
+struct module *modules_find(struct module_table *table, uint64_t address);
+void modules_free(struct module_table *table);

@@ -1,0 +1,343 @@
+#include "unwind/unwinder.h"
+
+#include "base/sys.h"
+#include "unwind/libunwind_host.h"
+#include "unwind/loader_list.h"
+#include "unwind/machine.h"
+#include "unwind/rule_cache.h"
+
+#include <sys/auxv.h>
+
+/* As multiples of the time that reading the mappings takes: how often to do so for an address that a frame
+ * pointer gave, which is often garbage, and how often for no reason, to notice what no dlclose announced. */
+#define GUESS_REFRESH_SPACING 200
+#define ROUTINE_REFRESH_SPACING 5000
+#define LOADER_ENTRY_BYTES 128
+
+struct unwinder {
+    struct rule_cache rules;
+    struct memory memory;
+    struct module_table modules;
+    struct unwind_settings settings;
+    bool has_doubt;
+    uint64_t walks;
+};
+
+/* One attempt at one sample. */
+struct walk {
+    struct unwinder *unwinder;
+    struct call_stack *stack;
+    uint64_t time_ns;
+    struct module *module; /* of the latest frame */
+    bool needs_refresh;
+    bool is_thorough, needs_thoroughness; /* whether libunwind takes every step, keeping all registers */
+};
+
+enum step { STEP_TAKEN, STEP_GUESSED, STEP_INTERRUPTED, STEP_OUTERMOST, STEP_FAILED };
+
+extern int libc_start_main(void) __asm__("__libc_start_main");
+static uint64_t loader_base;
+static _Atomic uint64_t thread_entry;
+
+void unwind_prepare(const char *own_directory, const char *library_path) {
+    loader_base = getauxval(AT_BASE);
+    loader_list_prepare();
+    libunwind_set_search_path(own_directory, library_path);
+}
+
+void unwind_after_fork(void) {
+    cfi_after_fork();
+}
+
+void unwind_note_thread_entry(void *return_address) {
+    atomic_store_explicit(&thread_entry, (uintptr_t)return_address, memory_order_relaxed);
+}
+
+void unwind_load(void) {
+    cfi_load();
+}
+
+struct unwinder *unwinder_create(const struct unwind_settings *settings) {
+    struct unwinder *unwinder = pages_alloc(sizeof *unwinder);
+    if (unwinder)
+        unwinder->settings = *settings;
+    return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder) {
+    if (unwinder)
+        modules_free(&unwinder->modules);
+    pages_free(unwinder, sizeof *unwinder);
+}
+
+void unwinder_doubt_modules(struct unwinder *unwinder) {
+    unwinder->has_doubt = true;
+}
+
+static void refresh(struct unwinder *unwinder) {
+    if (modules_refresh(&unwinder->modules, unwinder->has_doubt)) {
+        memset(&unwinder->rules, 0, sizeof unwinder->rules);
+        memory_forget(&unwinder->memory);
+    }
+    unwinder->has_doubt = false;
+}
+
+static bool is_table_older(const struct walk *walk, uint64_t spacing) {
+    const struct module_table *table = &walk->unwinder->modules;
+    return walk->time_ns > table->read_at_ns + spacing * table->reading_cost_ns;
+}
+
+/* Finds the module at the address and notes its mapping. */
+static struct module *enter(struct walk *walk, uint64_t address, bool is_guess) {
+    struct module *module = walk->module;
+    if (module && address >= module->mapping.start && address < module->mapping.end)
+        return module;
+    module = walk->module = modules_find(&walk->unwinder->modules, address);
+    if (!module) {
+        walk->needs_refresh |= is_table_older(walk, is_guess ? GUESS_REFRESH_SPACING : 0);
+    } else if (module->last_sample != walk->unwinder->walks) {
+        module->last_sample = walk->unwinder->walks;
+        walk->stack->mappings[walk->stack->mapping_count++] = &module->mapping;
+    }
+    return module;
+}
+
+/* Keeps room for the marker. */
+static bool push(struct walk *walk, uint64_t address) {
+    struct call_stack *stack = walk->stack;
+    if (stack->depth + 1 >= walk->unwinder->settings.max_frames)
+        return false;
+    stack->frames[stack->depth++] = address;
+    return true;
+}
+
+static void push_marker(struct walk *walk, enum marker marker) {
+    enter(walk, marker_address(marker), false);
+    walk->stack->frames[walk->stack->depth++] = marker_address(marker);
+}
+
+static struct rule find_rule(struct walk *walk, const struct module *module, uint64_t address) {
+    struct unwinder *unwinder = walk->unwinder;
+    if (!module->is_elf)
+        return (struct rule){.kind = RULE_NONE};
+    const struct rule *cached = rule_cache_find(&unwinder->rules, address);
+    if (cached)
+        return *cached;
+    struct ranged_rule found = {{.kind = RULE_NONE}, address, address + 1};
+    if (unwinder->settings.call_graph == CALL_GRAPH_DWARF)
+        found = cfi_find_rule(&unwinder->memory, module, address);
+    /* A handler returns to the first byte of this code, so as a caller it is looked up one byte early. */
+    bool is_unusual = found.rule.kind == RULE_NONE || found.rule.kind == RULE_COMPLEX;
+    if (is_unusual && machine_is_signal_return(&unwinder->memory, address + 1))
+        found = (struct ranged_rule){{.kind = RULE_SIGNAL}, address, address + 1};
+    rule_cache_add(&unwinder->rules, address, &found);
+    return found.rule;
+}
+
+static enum step follow_rule(struct frame *frame, struct rule rule) {
+    uint64_t *registers = frame->registers, sp = registers[REGISTER_SP];
+    uint64_t known =
+        REGISTER_BIT(REGISTER_IP) | REGISTER_BIT(REGISTER_SP) | (frame->known & REGISTER_BIT(REGISTER_FP));
+    if (rule.kind == RULE_FROM_FP && !(known & REGISTER_BIT(REGISTER_FP)))
+        return STEP_FAILED;
+    uint64_t cfa = (rule.kind == RULE_FROM_FP ? registers[REGISTER_FP] : sp) + (uint64_t)rule.cfa_offset;
+    if (cfa < sp)
+        return STEP_FAILED;
+    if (rule.return_slot) {
+        if (!frame_read(frame, cfa + (uint64_t)(rule.return_slot * INT64_C(8)), &registers[REGISTER_IP]))
+            return STEP_FAILED;
+    } else {
+#if defined(__aarch64__)
+        if (!(frame->known & REGISTER_BIT(REGISTER_LINK)))
+            return STEP_FAILED;
+        registers[REGISTER_IP] = registers[REGISTER_LINK];
+#endif
+    }
+    /* In an epilogue the table still names a slot that has been popped; the register then has its value back.
+     */
+    uint64_t fp_address = cfa + (uint64_t)(rule.fp_slot * INT64_C(8));
+    if (rule.fp_slot && fp_address >= sp) {
+        if (!frame_read(frame, fp_address, &registers[REGISTER_FP]))
+            return STEP_FAILED;
+        known |= REGISTER_BIT(REGISTER_FP);
+    }
+    registers[REGISTER_SP] = cfa;
+    frame->known = known;
+    return STEP_TAKEN;
+}
+
+static enum step leave_signal_handler(struct frame *frame) {
+    uint64_t context = frame->registers[REGISTER_SP] + machine_signal_context_offset();
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        if (!frame_read(frame, context + register_offset_in_ucontext(i), &frame->registers[i]))
+            return STEP_FAILED;
+    frame->known = ALL_REGISTERS;
+    return STEP_INTERRUPTED;
+}
+
+/* Code without tables may also be without a frame pointer, and the register is then some outer function's.
+ * That shows when the call before the return address goes to a function which does have a table. */
+static bool skips_frames(struct walk *walk, const struct module *module, uint64_t return_address) {
+    uint64_t target = machine_call_target(&walk->unwinder->memory, return_address);
+    if (target < module->mapping.start || target >= module->mapping.end)
+        return false;
+    return find_rule(walk, module, target).kind != RULE_NONE;
+}
+
+static enum step follow_frame_pointer(struct walk *walk, struct frame *frame) {
+    const struct rule frame_record = {
+        .kind = RULE_FROM_FP, .cfa_offset = 16, .return_slot = -1, .fp_slot = -2};
+    uint64_t fp = frame->registers[REGISTER_FP];
+    bool ran_off_stack = frame->ran_off_stack;
+    if (fp < frame->registers[REGISTER_SP] || fp % 8 || follow_rule(frame, frame_record) == STEP_FAILED) {
+        frame->ran_off_stack = ran_off_stack; /* more likely garbage than a deep stack */
+        return STEP_FAILED;
+    }
+    uint64_t return_address = machine_plain_address(frame->registers[REGISTER_IP]);
+    const struct module *caller = modules_find(&walk->unwinder->modules, return_address);
+    if (walk->module->is_elf && caller && caller->is_elf && skips_frames(walk, caller, return_address))
+        return STEP_FAILED;
+    return STEP_GUESSED;
+}
+
+/* Where a chain of frame pointers has to end, since libc keeps none. main's caller lies next to its own. */
+static bool is_libc_entry(uint64_t return_address) {
+    return return_address == thread_entry || return_address - ((uintptr_t)libc_start_main - 256) < 640;
+}
+
+static enum step step_without_table(struct walk *walk, struct frame *frame, enum step arrival) {
+    const struct module *module = walk->module;
+    uint64_t ip = frame->registers[REGISTER_IP];
+    bool is_loader_entry = module->header_address == loader_base && loader_base &&
+                           ip - module->image.entry_point < LOADER_ENTRY_BYTES;
+    /* Go, which has no tables, ends each goroutine's chain with zero. */
+    bool has_tables = walk->unwinder->settings.call_graph == CALL_GRAPH_DWARF;
+    bool ends_chain =
+        arrival == STEP_GUESSED && (has_tables ? !frame->registers[REGISTER_FP] : is_libc_entry(ip));
+    if (is_loader_entry || ends_chain)
+        return STEP_OUTERMOST;
+    if (arrival == STEP_INTERRUPTED && module->is_elf && machine_is_linkage_stub(&walk->unwinder->memory, ip))
+        return follow_rule(frame, machine_frameless_rule());
+    return follow_frame_pointer(walk, frame);
+}
+
+static enum step step_with_libunwind(struct walk *walk, struct frame *frame, uint64_t address) {
+    uint64_t sp = frame->registers[REGISTER_SP];
+    if (cfi_step(&walk->unwinder->memory, walk->module, address, frame))
+        return frame->registers[REGISTER_SP] >= sp ? STEP_TAKEN : STEP_FAILED;
+    walk->needs_thoroughness = !walk->is_thorough && !frame->ran_off_stack && frame->known != ALL_REGISTERS;
+    return STEP_FAILED;
+}
+
+static enum step step(struct walk *walk, struct frame *frame, struct rule rule, uint64_t address,
+                      enum step arrival) {
+    switch ((enum rule_kind)rule.kind) {
+    case RULE_FROM_SP:
+    case RULE_FROM_FP:
+        return walk->is_thorough ? step_with_libunwind(walk, frame, address) : follow_rule(frame, rule);
+    case RULE_COMPLEX:
+        return step_with_libunwind(walk, frame, address);
+    case RULE_SIGNAL:
+        return leave_signal_handler(frame);
+    case RULE_OUTERMOST:
+        return STEP_OUTERMOST;
+    case RULE_NONE:
+        break;
+    }
+    return step_without_table(walk, frame, arrival);
+}
+
+/* True if it reached the thread's entry. */
+static bool walk_copy(struct walk *walk, const struct sample *sample) {
+    struct frame frame = {
+        .known = ALL_REGISTERS, .stack = sample->stack, .stack_start = sample->registers[REGISTER_SP]};
+    memcpy(frame.registers, sample->registers, sizeof frame.registers);
+    bool keeps_return_addresses = walk->unwinder->settings.keeps_return_addresses;
+    enum step arrival = STEP_INTERRUPTED;
+    while (arrival < STEP_OUTERMOST) {
+        uint64_t ip = frame.registers[REGISTER_IP] = machine_plain_address(frame.registers[REGISTER_IP]);
+        uint64_t address = arrival == STEP_INTERRUPTED ? ip : ip - 1;
+        if (!enter(walk, address, arrival == STEP_GUESSED)) {
+            if (arrival == STEP_INTERRUPTED)
+                push(walk, ip); /* it was running there, whatever it is */
+            return false;
+        }
+        struct rule rule = find_rule(walk, walk->module, address);
+        if (!push(walk, keeps_return_addresses || rule.kind == RULE_SIGNAL ? ip : address))
+            return false;
+        arrival = step(walk, &frame, rule, address, arrival);
+    }
+    walk->stack->wants_bigger_copy = arrival == STEP_FAILED && frame.ran_off_stack;
+    return arrival == STEP_OUTERMOST;
+}
+
+/* The kernel follows frame pointers into whatever they lead to, so the chain ends at the first non-code. */
+static bool walk_chain(struct walk *walk, const uint64_t *chain, size_t length) {
+    for (size_t i = 0; i < length; i++) {
+        uint64_t ip = machine_plain_address(chain[i]);
+        uint64_t address = i && !walk->unwinder->settings.keeps_return_addresses ? ip - 1 : ip;
+        if ((!enter(walk, address, i > 0) && i) || !push(walk, address))
+            return false;
+        if (i && is_libc_entry(ip))
+            return true;
+    }
+    return false;
+}
+
+static void begin(struct walk *walk) {
+    if (walk->needs_refresh || walk->unwinder->has_doubt ||
+        (is_table_older(walk, ROUTINE_REFRESH_SPACING) &&
+         walk->time_ns > walk->unwinder->modules.read_at_ns + SECOND))
+        refresh(walk->unwinder);
+    walk->unwinder->walks++;
+    walk->module = NULL;
+    walk->is_thorough |= walk->needs_thoroughness;
+    walk->needs_refresh = walk->needs_thoroughness = false;
+    walk->stack->depth = walk->stack->mapping_count = 0;
+    walk->stack->is_truncated = walk->stack->wants_bigger_copy = false;
+}
+
+static void attempt(struct walk *walk, const struct sample *sample) {
+    struct call_stack *stack = walk->stack;
+    begin(walk);
+    size_t user = 0;
+    while (user < sample->chain_length && is_kernel_address(sample->chain[user]))
+        push(walk, sample->chain[user++]);
+    if (walk->unwinder->settings.call_graph != CALL_GRAPH_NONE)
+        stack->is_truncated = sample->has_registers
+                                  ? !walk_copy(walk, sample)
+                                  : !walk_chain(walk, sample->chain + user, sample->chain_length - user);
+    if (!stack->depth) {
+        if (!is_kernel_address(sample->ip))
+            enter(walk, sample->ip, false);
+        push(walk, sample->ip);
+    }
+    if (stack->is_truncated)
+        push_marker(walk, MARKER_TRUNCATED);
+    for (size_t i = 0; i < sample->branch_count; i++) {
+        enter(walk, sample->branches[i].from, true);
+        enter(walk, sample->branches[i].to, true);
+    }
+}
+
+void unwinder_walk(struct unwinder *unwinder, const struct sample *sample, struct call_stack *stack) {
+    struct walk walk = {.unwinder = unwinder, .stack = stack, .time_ns = sample->time_ns};
+    /* One more attempt for each of the two reasons. */
+    for (int attempts = 0; attempts < 3; attempts++) {
+        attempt(&walk, sample);
+        if (!walk.needs_refresh && !walk.needs_thoroughness)
+            return;
+    }
+}
+
+void unwinder_mark(struct unwinder *unwinder, enum marker marker, uint64_t function, uint64_t time_ns,
+                   struct call_stack *stack) {
+    struct walk walk = {.unwinder = unwinder, .stack = stack, .time_ns = time_ns};
+    for (int attempts = 0; attempts == 0 || (attempts == 1 && walk.needs_refresh); attempts++) {
+        begin(&walk);
+        push_marker(&walk, marker);
+        /* Plus one, as some readers step back from a caller's address. */
+        if (function && unwinder->settings.call_graph != CALL_GRAPH_NONE && enter(&walk, function, false))
+            push(&walk, function + 1);
+    }
+}

@@ -1,0 +1,49 @@
+/* Turns a sample into a call stack. A wrong stack is worse than a short one: in doubt, it ends in
+ * [truncated]. */
+#pragma once
+
+#include "base/options.h"
+#include "profile/markers.h"
+#include "profile/profile.h"
+
+struct call_stack {
+    size_t depth;
+    uint64_t frames[MAX_FRAMES]; /* innermost first */
+    bool is_truncated;
+    bool wants_bigger_copy;
+
+    /* Those that the frames and branches lie in. Valid until the unwinder is next used. */
+    size_t mapping_count;
+    struct mapping *mappings[MAX_FRAMES + 2 * MAX_BRANCHES];
+};
+
+struct unwind_settings {
+    enum call_graph call_graph;
+    size_t max_frames;
+    /* A caller is normally given by the last byte of its call, which is sure to lie in the right function and
+     * line. Tools that match stacks against branches need the return address itself. */
+    bool keeps_return_addresses;
+};
+
+/* Context: start-up. */
+void unwind_prepare(const char *own_directory, const char *library_path);
+/* Context: fork child. */
+void unwind_after_fork(void);
+/* Context: host thread. Where libc's thread start calls a start routine, as frame pointers lead no further.
+ */
+void unwind_note_thread_entry(void *return_address);
+/* Context: our threads. Loads now what would be loaded on first use. */
+void unwind_load(void);
+
+/* The rest is for one of our threads at a time. */
+struct unwinder;
+
+struct unwinder *unwinder_create(const struct unwind_settings *settings);
+void unwinder_destroy(struct unwinder *unwinder);
+
+void unwinder_walk(struct unwinder *unwinder, const struct sample *sample, struct call_stack *stack);
+/* The stack for time without a sample: the marker, under the function if there is one. */
+void unwinder_mark(struct unwinder *unwinder, enum marker marker, uint64_t function, uint64_t time_ns,
+                   struct call_stack *stack);
+/* Code may have been unloaded. Samples from before that should have been walked by now. */
+void unwinder_doubt_modules(struct unwinder *unwinder);
