@@ -1,0 +1,108 @@
+#include "output/rotation.h"
+
+#include "base/calendar.h"
+#include "base/files.h"
+#include "base/kept.h"
+#include "base/message.h"
+
+#define CLOSE_PATIENCE (500 * MILLISECOND)
+
+bool rotation_is_planned(const struct output_plan *plan) {
+    return plan->options->switch_bytes || plan->options->switch_ns || plan->options->switch_on_signal;
+}
+
+static bool name_for(char name[PATH_BYTES], const char *path, uint64_t stamp) {
+    return text_print(name, PATH_BYTES, "%s.%lu", path, stamp);
+}
+
+/* Several rotations can fall into one hundredth of a second; later ones borrow the next names. */
+static uint64_t choose_stamp(const struct output_plan *plan, char name[PATH_BYTES], uint64_t newest) {
+    for (uint64_t time_ns = sys_clock_ns(CLOCK_REALTIME);; time_ns += 10 * MILLISECOND) {
+        uint64_t stamp = calendar_stamp(time_ns, plan->utc_offset);
+        if (!name_for(name, container_path(plan), stamp))
+            return 0;
+        /* After the newest even if that is deleted, unless the clock was set back by over a minute. */
+        if (!file_identity(name) && (stamp > newest || newest - stamp > 10000))
+            return stamp;
+    }
+}
+
+/* Adds a stamp to the list, and returns the one that falls off it, or 0. */
+static uint64_t remember(struct container_start *next, uint64_t stamp) {
+    uint64_t *stamps = (uint64_t *)(next + 1), oldest = 0;
+    if (!next->stamp_capacity)
+        return 0;
+    if (next->stamp_count == next->stamp_capacity) {
+        oldest = stamps[0];
+        memmove(stamps, stamps + 1, --next->stamp_count * sizeof *stamps);
+    }
+    stamps[next->stamp_count++] = stamp;
+    return oldest;
+}
+
+/* The successor is a copy of everything up to the first record, so it keeps the job's command line. */
+static struct container_start *copy_beginning(const struct output_plan *plan,
+                                              const struct container_start *start, struct buffer *contents) {
+    size_t bytes = start->header.data.offset + sizeof(struct perf_event_header);
+    if (bytes > MIB || bytes < sizeof *start + start->stamp_capacity * sizeof(uint64_t) ||
+        !buffer_extend(contents, bytes) ||
+        SYS(pread64, kept_fd(KEPT_OUTPUT), contents->data, bytes, 0) != (long)bytes ||
+        !buffer_append(contents, start->table, start->table_bytes))
+        return NULL;
+    struct container_start *next = contents->data;
+    *next = *start;
+    next->header.data.size = sizeof(struct perf_event_header);
+    next->header.features[0] = start->features;
+    next->created_ns = sys_clock_ns(CLOCK_REALTIME);
+    next->earlier_files_bytes += container_size(plan, start);
+    return next;
+}
+
+static int switch_over(const struct output_plan *plan, struct buffer *contents, bool is_final) {
+    char name[PATH_BYTES], successor[PATH_BYTES];
+    const char *path = container_path(plan), *base = strrchr(path, '/') + 1;
+    struct container_start *next = contents->data;
+    uint64_t stamp =
+        choose_stamp(plan, name, next->stamp_count ? ((uint64_t *)(next + 1))[next->stamp_count - 1] : 0);
+    if (!stamp || !TEXT_PRINT(successor, "%.*s.%s.%lu", (int)(base - path), path, base, stamp))
+        return -ENAMETOOLONG;
+    uint64_t expired = remember(next, stamp);
+    int result = is_final ? 0 : container_create(plan, successor, contents);
+    if (result)
+        return result;
+    result = (int)SYS(renameat, AT_FDCWD, path, AT_FDCWD, name);
+    if (!is_final && (result || SYS(renameat, AT_FDCWD, successor, AT_FDCWD, path)))
+        container_remove(successor);
+    if (result)
+        return result;
+    const uint64_t yes = 1;
+    file_write_at(kept_fd(KEPT_OUTPUT), &yes, sizeof yes, offsetof(struct container_start, is_rotated_out));
+    message_verbose("rotated to %s", name);
+    if (expired && name_for(name, path, expired))
+        container_remove(name);
+    return 0;
+}
+
+int rotation_perform(const struct output_plan *plan, const struct container_start *start, bool is_final) {
+    struct buffer contents = {0};
+    if (start->is_rotated_out)
+        return -EACCES; /* we could not follow the last one */
+    int result = copy_beginning(plan, start, &contents) ? switch_over(plan, &contents, is_final) : -ESTALE;
+    buffer_free(&contents);
+    return result;
+}
+
+void rotation_close(const struct output_plan *plan, bool is_last) {
+    struct container_start start;
+    bool has_work = plan->is_per_process ? kept_fd(KEPT_OUTPUT) >= 0
+                                         : is_last && rotation_is_planned(plan) && !plan->shared->has_failed;
+    if (has_work && !container_enter(plan, true, sys_now_ns() + CLOSE_PATIENCE, &start) &&
+        !file_is_locked_by_another(kept_fd(KEPT_OUTPUT), LOCK_BYTE_ALIVE) && !start.is_rotated_out) {
+        if (container_is_empty(plan, &start) && (plan->is_per_process || start.earlier_files_bytes))
+            container_remove(container_path(plan));
+        else if (rotation_is_planned(plan))
+            rotation_perform(plan, &start, true);
+    }
+    kept_replace(KEPT_OUTPUT, -1);
+    kept_replace(KEPT_OUTPUT_PART, -1);
+}

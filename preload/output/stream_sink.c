@@ -1,0 +1,116 @@
+/* Writes perf's pipe format to a FIFO, a device or a descriptor. The header goes out once; after it, writers
+ * need no lock, because each write is whole records and small enough to arrive in one piece. */
+#include "output/sink.h"
+
+#include "base/files.h"
+#include "base/kept.h"
+#include "output/container.h"
+#include "output/description.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#define PIPE_CAPACITY MIB
+#define READER_POLL_INTERVAL (5 * MILLISECOND)
+
+static PER_PROCESS struct {
+    int ready_fd; /* the descriptor that has been made ready */
+    bool is_socket;
+} stream;
+
+static int send_all(const char *bytes, size_t count, uint64_t patience_ns) {
+    int fd = kept_fd(KEPT_OUTPUT);
+    for (size_t done = 0; done < count;) {
+        /* Once begun, a piece has to be finished, or the reader could not find the next record. */
+        if (!file_await(fd, POLLOUT, sys_now_ns() + (done ? SECOND : patience_ns)))
+            return done ? -EPIPE : -ETIMEDOUT;
+        long written = stream.is_socket
+                           ? SYS(sendto, fd, bytes + done, count - done, MSG_DONTWAIT | MSG_NOSIGNAL)
+                           : SYS(write, fd, bytes + done, count - done);
+        if (written < 0 && written != -EAGAIN)
+            return (int)written;
+        done += (size_t)MAX(written, 0);
+    }
+    return 0;
+}
+
+static int connect_to_reader(const struct output_plan *plan, uint64_t deadline_ns) {
+    int fd = kept_fd(KEPT_OUTPUT);
+    if (fd >= 0) {
+        int own = file_reopen_nonblocking("/proc/thread-self/fd", fd, O_WRONLY);
+        return own >= 0 ? kept_replace(KEPT_OUTPUT, own) : fd;
+    }
+    if (!plan->path[0])
+        return -EBADF;
+    while ((fd = file_open(plan->path, O_WRONLY | O_NONBLOCK)) == -ENXIO) {
+        if (sys_now_ns() >= deadline_ns)
+            return -ETIMEDOUT;
+        sys_sleep(READER_POLL_INTERVAL);
+    }
+    return kept_replace(KEPT_OUTPUT, fd);
+}
+
+/* Unrelated jobs can share a FIFO. Each writer locks a byte of its own, in a range that stands for its
+ * events. */
+static int announce(const struct output_plan *plan, int fd) {
+    const uint64_t range_bytes = UINT64_C(1) << 24;
+    uint64_t range = (1 + (description_events_key(plan) >> 32)) * range_bytes;
+    bool has_company = file_is_range_locked(fd, LOCK_BYTE_ALIVE, 0);
+    if (has_company && !file_is_range_locked(fd, range, range_bytes))
+        return -EBUSY;
+    if (!plan->shared->has_stream_header && !has_company) {
+        struct buffer header = {0};
+        int result = description_for_stream(plan, &header) ? send_all(header.data, header.used, 0) : -ENOMEM;
+        plan->shared->bytes_written += result ? 0 : header.used;
+        buffer_free(&header);
+        if (result)
+            return result;
+    }
+    plan->shared->has_stream_header = true;
+    file_try_lock(fd, F_WRLCK, range + (uint64_t)sys_pid());
+    return 0;
+}
+
+static int open_stream(const struct output_plan *plan, uint64_t deadline_ns) {
+    struct stat status;
+    if (stream.ready_fd == kept_fd(KEPT_OUTPUT))
+        return 0;
+    int fd = connect_to_reader(plan, deadline_ns);
+    if (fd < 0)
+        return fd;
+    stream.is_socket = !file_status_of(fd, &status) && S_ISSOCK(status.st_mode);
+    SYS(fcntl, fd, F_SETPIPE_SZ, PIPE_CAPACITY);
+    if (file_lock(fd, LOCK_BYTE_APPEND, deadline_ns) == -ETIMEDOUT)
+        return -ETIMEDOUT;
+    int result = announce(plan, fd);
+    file_try_lock(fd, F_UNLCK, LOCK_BYTE_APPEND);
+    stream.ready_fd = result ? 0 : fd;
+    return result;
+}
+
+static int begin(const struct output_plan *plan, struct chunk *chunk) {
+    int result = open_stream(plan, chunk->deadline_ns);
+    chunk->size_before = plan->shared->bytes_written;
+    chunk->pid_space = plan->shared->pid_space;
+    return result ? result : file_await(kept_fd(KEPT_OUTPUT), POLLOUT, chunk->deadline_ns) ? 0 : -ETIMEDOUT;
+}
+
+static int write_records(const struct chunk *chunk, const void *records, size_t bytes) {
+    return send_all(records, bytes, chunk->patience_ns);
+}
+
+static int end(const struct output_plan *plan, int outcome) {
+    /* Rounds let perf script print as it reads, but hold only while a single writer's times keep rising. */
+    const struct perf_event_header round = {RECORD_FINISHED_ROUND, 0, sizeof round};
+    if (!outcome && plan->shared->processes == 1 && !plan->shared->has_helpers &&
+        !file_is_range_locked(kept_fd(KEPT_OUTPUT), LOCK_BYTE_ALIVE, 0))
+        send_all((const char *)&round, sizeof round, 0);
+    return 0;
+}
+
+static void close_stream(const struct output_plan *plan, bool is_last) {
+    kept_replace(KEPT_OUTPUT, -1);
+    stream.ready_fd = 0;
+}
+
+const struct sink stream_sink = {SMALL_BATCH_BYTES, open_stream, begin, write_records, end, close_stream};
