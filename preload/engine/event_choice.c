@@ -1,0 +1,142 @@
+#include "engine/event_choice.h"
+
+#include "base/message.h"
+#include "engine/event_names.h"
+#include "engine/ring.h"
+
+#define DEFAULT_EVENT "cpu-clock:u"
+#define DEFAULT_FREQUENCY 999
+#define MIN_CLOCK_PERIOD (10 * MICROSECOND) /* the kernel's */
+
+static void set_rate(struct event *event, uint64_t period, uint64_t frequency) {
+    struct perf_event_attr *attr = &event->attr;
+    if (!attr->sample_period) {
+        attr->freq = !period;
+        attr->sample_period = period ? period : frequency;
+    }
+    if (!event_is_clock(event))
+        return;
+    event->clock_period_ns =
+        MAX(attr->freq ? SECOND / attr->sample_freq : attr->sample_period, MIN_CLOCK_PERIOD);
+    if (!attr->freq && attr->sample_period < MIN_CLOCK_PERIOD) {
+        message_once("%s counts nanoseconds, and its shortest period is %lu; using that", event->name,
+                     MIN_CLOCK_PERIOD);
+        attr->sample_period = MIN_CLOCK_PERIOD;
+    }
+}
+
+static Perfect_Cause try_once(const struct event *event, uint64_t branch_filter) {
+    struct perf_event_attr attr = event->attr;
+    Perfect_Counter trial;
+    attr.sample_type = PERF_SAMPLE_IP | (branch_filter ? PERF_SAMPLE_BRANCH_STACK : 0);
+    attr.branch_sample_type = branch_filter;
+    if (event->clock_period_ns) {
+        attr.sample_period = event->clock_period_ns;
+        attr.freq = false;
+    }
+    perfect_counter_init(&trial, &attr, -1, 0, -1, 0);
+    perfect_counter_destroy(&trial);
+    return trial.error.cause;
+}
+
+/* Gives up the kernel and precision before it gives up the event. */
+static Perfect_Cause try_event(struct event *event, uint64_t branch_filter) {
+    Perfect_Cause cause = try_once(event, branch_filter);
+    if (cause == PERFECT_CAUSE_PRIVILEGE && !event->has_privilege_modifier) {
+        event_restrict_to_user(event);
+        cause = try_once(event, branch_filter);
+    }
+    for (struct event less = *event; cause && less.attr.precise_ip;) {
+        less.attr.precise_ip--;
+        if (!try_once(&less, branch_filter)) {
+            message_verbose("%s has a precision of %u here", event->name, (unsigned)less.attr.precise_ip);
+            *event = less;
+            return PERFECT_CAUSE_NONE;
+        }
+    }
+    return cause;
+}
+
+static bool has_clock(const struct event_list *events) {
+    for (size_t i = 0; i < events->count; i++)
+        if (events->events[i].clock_period_ns)
+            return true;
+    return false;
+}
+
+static void add_clock(struct event_list *events, const struct options *options) {
+    TEXT(unused, 1);
+    event_names_parse(events, DEFAULT_EVENT, PMU_DIRECTORY, &unused);
+    /* A period was meant in the other event's unit. */
+    set_rate(&events->events[events->count - 1], 0, options->period ? DEFAULT_FREQUENCY : options->frequency);
+}
+
+static bool keep_what_works(struct event_list *events, const struct options *options, struct text *problem) {
+    bool wants_clock = false;
+    size_t kept = 0;
+    TEXT(dropped, 256);
+    Perfect_Cause first_cause = PERFECT_CAUSE_NONE;
+    for (size_t i = 0; i < events->count; i++) {
+        struct event event = events->events[i];
+        Perfect_Cause cause = try_event(&event, 0);
+        bool is_denied = ring_is_denial(cause);
+        if (is_denied && options->engine == ENGINE_PERF) {
+            text_add(problem, "PERFECT_ENGINE=perf cannot work here: %s", perfect_cause_text(cause));
+            return false;
+        }
+        if (!cause || (is_denied && event.clock_period_ns)) {
+            events->events[kept++] = event;
+            continue;
+        }
+        wants_clock |= event.attr.type == PERF_TYPE_HARDWARE && !(uint32_t)event.attr.config; /* cycles */
+        text_add(&dropped, "%s%s", dropped.length ? ", " : "", event.name);
+        first_cause = first_cause ? first_cause : cause;
+    }
+    events->count = kept;
+    bool adds_clock = (wants_clock || !kept) && !has_clock(events);
+    if (adds_clock)
+        add_clock(events, options);
+    if (dropped.length)
+        message("cannot sample %s: %s; %s", dropped.data, perfect_cause_text(first_cause),
+                adds_clock ? "using cpu-clock instead" : "going on without");
+    return true;
+}
+
+static void check_branch_stacks(struct event_list *events, struct options *options) {
+    for (size_t i = 0; options->branch_filter && i < events->count; i++) {
+        Perfect_Cause cause = try_event(&events->events[i], options->branch_filter);
+        if (cause) {
+            message("cannot record branch stacks with %s: %s; going on without", events->events[i].name,
+                    perfect_cause_text(cause));
+            options->branch_filter = 0;
+        }
+    }
+}
+
+bool event_choice_settle(struct event_list *events, struct options *options, struct text *problem) {
+    TEXT(detail, 400);
+    bool is_default = strcmp(options->events, DEFAULT_EVENT) == 0;
+    /* Branch stacks come from the PMU. */
+    const char *list = is_default && options->branch_filter ? "cycles:u" : options->events;
+    if (!event_names_parse(events, list, PMU_DIRECTORY, &detail)) {
+        text_add(problem, "PERFECT_EVENT=%.*s: %s", SLICE_ARGUMENTS(slice_of(list)), detail.data);
+        return false;
+    }
+    for (size_t i = 0; i < events->count; i++)
+        set_rate(&events->events[i], options->period, options->frequency);
+
+    if (options->engine == ENGINE_TIMER) {
+        if (events->count > 1 || !has_clock(events))
+            text_add(problem, "PERFECT_ENGINE=timer: expected one event, cpu-clock or task-clock, and no "
+                              "PERFECT_BRANCH_FILTER, as a timer can sample nothing else");
+        else if (options->branch_filter)
+            text_add(problem, "PERFECT_BRANCH_FILTER: expected an engine other than the timer");
+        return !problem->length;
+    }
+    if (is_default && !options->branch_filter && options->engine == ENGINE_AUTO)
+        return true; /* one engine or the other can have it */
+    if (!keep_what_works(events, options, problem))
+        return false;
+    check_branch_stacks(events, options);
+    return true;
+}

@@ -1,0 +1,210 @@
+/* Samples by non-inherit perf events. A thread's events share one ring; the host gets no signal. */
+#include "engine/probe.h"
+
+#include "base/message.h"
+#include "base/pages.h"
+#include "base/sys.h"
+#include "engine/ring.h"
+#include "engine/ring_size.h"
+
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#define SAMPLES_TO_PROVE 24
+/* For the output, /proc and the like. */
+#define SPARE_DESCRIPTORS 12
+#define KERNEL_CHAIN_BYTES 1024
+
+static PER_PROCESS struct {
+    size_t budget_bytes, used_bytes;
+    uint64_t descriptor_limit;
+    bool is_kept_from_kernel; /* the process has lost the right that the job began with */
+} state;
+
+static uint64_t sample_type(const struct engine_plan *plan, const struct event *event) {
+    enum call_graph call_graph = plan->options->call_graph;
+    bool has_chain =
+        call_graph == CALL_GRAPH_FP || (call_graph == CALL_GRAPH_DWARF && !event->attr.exclude_kernel);
+    /* With a fixed period, asking for it makes a software event fire on every count. */
+    bool has_period = event->attr.freq && !event->clock_period_ns;
+    return PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TIME |
+           (has_period ? PERF_SAMPLE_PERIOD : 0) | (has_chain ? PERF_SAMPLE_CALLCHAIN : 0) |
+           (plan->options->branch_filter ? PERF_SAMPLE_BRANCH_STACK : 0) |
+           (call_graph == CALL_GRAPH_DWARF ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0);
+}
+
+static struct perf_event_attr attr_for(const struct engine_plan *plan, size_t index, struct ring_size size) {
+    const struct event *event = &plan->events->events[index];
+    struct perf_event_attr attr = event->attr;
+    attr.sample_type = sample_type(plan, event);
+    if (event->clock_period_ns) {
+        attr.freq = false;
+        attr.sample_period = event->clock_period_ns;
+    }
+    if (attr.sample_type & PERF_SAMPLE_STACK_USER) {
+        attr.sample_regs_user = REGISTER_SAMPLE_MASK;
+        attr.sample_stack_user = (uint32_t)size.stack_bytes;
+        attr.exclude_callchain_user = true;
+    }
+    if (state.is_kept_from_kernel)
+        attr.exclude_kernel = attr.exclude_hv = true;
+    attr.exclude_callchain_kernel = attr.exclude_kernel;
+    attr.branch_sample_type = plan->options->branch_filter;
+    attr.use_clockid = attr.watermark = true;
+    attr.clockid = CLOCK_MONOTONIC;
+    attr.wakeup_watermark = (uint32_t)size.wakeup_bytes;
+    return attr;
+}
+
+static struct ring_need need_of(const struct engine_plan *plan, const struct probe *probe) {
+    struct ring_need need = {.options = plan->options,
+                             .other_bytes = SAMPLE_OVERHEAD_BYTES,
+                             .budget_bytes = state.budget_bytes,
+                             .used_bytes = state.used_bytes - (probe->engine ? probe->ring.mapped_bytes : 0),
+                             .has_alternative = plan->options->engine == ENGINE_AUTO &&
+                                                plan->events->count == 1 && !plan->clock_event,
+                             .is_proven = probe->samples_taken >= SAMPLES_TO_PROVE,
+                             .wants_bigger_copy = probe->wants_bigger_copy,
+                             .has_lost = probe->has_lost};
+    uint64_t all_types = 0;
+    for (const struct event *event = plan->events->events; event < plan->events->events + plan->events->count;
+         event++) {
+        need.samples_per_second += event->clock_period_ns ? SECOND / event->clock_period_ns
+                                   : event->attr.freq     ? event->attr.sample_freq
+                                                          : 4000; /* a guess: the rate is the program's */
+        all_types |= sample_type(plan, event);
+    }
+    need.other_bytes +=
+        (all_types & PERF_SAMPLE_CALLCHAIN ? KERNEL_CHAIN_BYTES : 0) +
+        (all_types & PERF_SAMPLE_BRANCH_STACK ? MAX_BRANCHES / 2 * sizeof(struct perf_branch_entry) : 0);
+    return need;
+}
+
+static void detach(const struct engine_plan *plan, struct probe *probe) {
+    for (size_t i = 1; i < plan->events->count; i++)
+        if (probe->extra_fds[i] > 0)
+            SYS(close, probe->extra_fds[i]);
+    memset(probe->extra_fds, 0, sizeof probe->extra_fds);
+    state.used_bytes -= probe->ring.mapped_bytes;
+    perfect_sampler_destroy(&probe->ring);
+}
+
+static Perfect_Cause open_ring(const struct engine_plan *plan, struct probe *probe) {
+    struct ring_need need = need_of(plan, probe);
+    for (struct ring_size size = ring_size_choose(&need); size.ring_bytes;) {
+        struct perf_event_attr attr = attr_for(plan, 0, size);
+        if (perfect_sampler_init(&probe->ring, size.ring_bytes / pages_size(), &attr, -1, probe->tid, -1,
+                                 0)) {
+            state.used_bytes += probe->ring.mapped_bytes;
+            probe->stack_bytes = size.stack_bytes;
+            probe->wakeup_bytes = size.wakeup_bytes;
+            return PERFECT_CAUSE_NONE;
+        }
+        Perfect_Cause cause = probe->ring.error.cause;
+        if (cause == PERFECT_CAUSE_PRIVILEGE && !state.is_kept_from_kernel) {
+            state.is_kept_from_kernel = true;
+        } else if (cause != PERFECT_CAUSE_LOCKED_MEMORY) {
+            return cause;
+        } else if (plan->options->ring_bytes) {
+            break;
+        } else {
+            /* Others have taken what we counted on. */
+            need.budget_bytes = state.budget_bytes =
+                MIN(state.budget_bytes, state.used_bytes + size.ring_bytes);
+            struct ring_size smaller = ring_size_choose(&need);
+            size = smaller.ring_bytes < size.ring_bytes ? smaller : ring_size_halve(&need, size);
+        }
+    }
+    return PERFECT_CAUSE_LOCKED_MEMORY;
+}
+
+static Perfect_Cause open_extra(const struct engine_plan *plan, struct probe *probe, size_t index) {
+    struct perf_event_attr attr =
+        attr_for(plan, index, (struct ring_size){.stack_bytes = probe->stack_bytes});
+    Perfect_Counter extra;
+    if (!perfect_counter_init(&extra, &attr, -1, probe->tid, -1, 0))
+        return extra.error.cause;
+    probe->extra_fds[index] = extra.fd;
+    if (SYS(ioctl, extra.fd, PERF_EVENT_IOC_SET_OUTPUT, probe->ring.fd) ||
+        SYS(ioctl, extra.fd, PERF_EVENT_IOC_ID, &probe->ids[index]))
+        return PERFECT_CAUSE_OTHER;
+    return (uint64_t)extra.fd + SPARE_DESCRIPTORS > state.descriptor_limit ? PERFECT_CAUSE_DESCRIPTORS
+                                                                           : PERFECT_CAUSE_NONE;
+}
+
+static Perfect_Cause attach(const struct engine_plan *plan, struct probe *probe) {
+    if (!state.descriptor_limit) {
+        state.descriptor_limit = sys_soft_limit(RLIMIT_NOFILE);
+        state.budget_bytes = ring_size_budget();
+    }
+    Perfect_Cause cause = open_ring(plan, probe);
+    if (cause)
+        return cause;
+    for (size_t i = 1; !cause && i < plan->events->count; i++)
+        cause = open_extra(plan, probe, i);
+    if (!cause && doorbell_watch(probe->bell, probe->ring.fd, probe))
+        cause = PERFECT_CAUSE_DESCRIPTORS;
+    if (cause) {
+        detach(plan, probe);
+        return cause;
+    }
+    if (probe->stack_bytes < plan->options->stack_bytes)
+        message_once("the stack copy is cut to %zu bytes to fit a ring of %zu KiB; see PERFECT_MMAP_PAGES",
+                     probe->stack_bytes, probe->ring.data_bytes / KIB);
+    message_verbose("thread %d: perf events, ring of %zu KiB, stack copies of %zu bytes", probe->tid,
+                    probe->ring.data_bytes / KIB, probe->stack_bytes);
+    return PERFECT_CAUSE_NONE;
+}
+
+static bool select_events(const struct engine_plan *plan, struct probe *probe, uint32_t events) {
+    if (probe->ring.fd < 0)
+        return false;
+    for (size_t i = 0; i < plan->events->count; i++)
+        if ((events ^ probe->selected) >> i & 1)
+            SYS(ioctl, i ? probe->extra_fds[i] : probe->ring.fd,
+                events >> i & 1 ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    /* The mapping keeps the event and its wake-ups alive, so under a low limit it can do without a
+     * descriptor. */
+    if (plan->events->count == 1 && (uint64_t)probe->ring.fd + SPARE_DESCRIPTORS > state.descriptor_limit) {
+        SYS(close, probe->ring.fd);
+        probe->ring.fd = -1;
+    }
+    return true;
+}
+
+static bool read_sample(const struct engine_plan *plan, struct probe *probe, Perfect_Sample_Iterator *it,
+                        struct sample *sample) {
+    uint64_t id;
+    if (!perfect_sample_iterator_read(it, &id, sizeof id))
+        return false;
+    sample->event = (uint32_t)plan->events->count - 1;
+    while (sample->event && probe->ids[sample->event] != id)
+        sample->event--;
+    const struct event *event = &plan->events->events[sample->event];
+    sample->period = event->clock_period_ns ? event->clock_period_ns : event->attr.sample_period;
+    probe->samples_taken++;
+    return ring_read_sample(it, sample_type(plan, event), sample);
+}
+
+static void drained(const struct engine_plan *plan, struct probe *probe, uint64_t from) {
+}
+
+static bool is_outgrown(const struct engine_plan *plan, const struct probe *probe) {
+    struct ring_need need = need_of(plan, probe);
+    struct ring_size size = ring_size_choose(&need);
+    return size.ring_bytes > probe->ring.data_bytes ||
+           (size.ring_bytes == probe->ring.data_bytes &&
+            (size.stack_bytes > probe->stack_bytes || size.wakeup_bytes < probe->wakeup_bytes));
+}
+
+static bool is_blind_to_kernel(const struct engine_plan *plan) {
+    return plan->events->events[MAX(plan->clock_event, 0)].attr.exclude_kernel || state.is_kept_from_kernel;
+}
+
+const struct engine perf_engine = {.is_blind_to_kernel = is_blind_to_kernel,
+                                   .attach = attach,
+                                   .select = select_events,
+                                   .read = read_sample,
+                                   .drained = drained,
+                                   .is_outgrown = is_outgrown,
+                                   .detach = detach};

@@ -1,0 +1,84 @@
+/* A thread's source of samples, whichever engine drives it. Context: our threads. */
+#pragma once
+
+#include "base/doorbell.h"
+#include "base/options.h"
+#include "profile/event.h"
+#include "profile/sample.h"
+
+/* Lives in the memory that the job's processes share. */
+struct engine_tally {
+    _Atomic uint64_t perf_threads, timer_threads, bare_threads;
+    _Atomic uint64_t timer_signals, timer_periods;
+    _Atomic int fallback_cause; /* the Perfect_Cause of the first thread that got no perf event */
+};
+
+struct engine_plan {
+    const struct options *options;
+    const struct event_list *events;
+    int clock_event; /* the first that counts CPU time in user mode, or -1 */
+    struct engine_tally *tally;
+    void (*claim_timer_signal)(void); /* called before a timer can fire */
+};
+
+/* Zero is a detached one. */
+struct probe {
+    const struct engine *engine;
+    int tid;
+    struct doorbell *bell; /* of the thread that drains it */
+    uint32_t selected;     /* a bit for each event that is on */
+    Perfect_Sampler ring;
+    uint64_t reported_lost, reported_throttled;
+
+    /* The perf engine's. */
+    int extra_fds[MAX_EVENTS];
+    uint64_t ids[MAX_EVENTS];
+    size_t stack_bytes, wakeup_bytes;
+    uint64_t samples_taken;
+    bool wants_bigger_copy, has_lost;
+
+    /* The timer's. */
+    _Atomic int timer; /* its id plus one */
+    _Atomic bool is_in_handler, needs_draining;
+    _Atomic uint64_t dropped;
+};
+
+struct engine {
+    /* Whether time that it missed, without reporting a loss, was spent in the kernel. */
+    bool (*is_blind_to_kernel)(const struct engine_plan *plan);
+    /* How much CPU time can pass, beyond a period, before a sample shows it. */
+    uint64_t lag_ns;
+    Perfect_Cause (*attach)(const struct engine_plan *plan, struct probe *probe);
+    /* False if it cannot be changed, and has to be attached anew. */
+    bool (*select)(const struct engine_plan *plan, struct probe *probe, uint32_t events);
+    bool (*read)(const struct engine_plan *plan, struct probe *probe, Perfect_Sample_Iterator *it,
+                 struct sample *sample);
+    /* After a drain that began at this position of the ring. */
+    void (*drained)(const struct engine_plan *plan, struct probe *probe, uint64_t from);
+    /* Whether attaching anew would now give it a better ring. */
+    bool (*is_outgrown)(const struct engine_plan *plan, const struct probe *probe);
+    void (*detach)(const struct engine_plan *plan, struct probe *probe);
+};
+
+extern const struct engine perf_engine, timer_engine;
+
+/* The plan must outlive the collector. */
+void probe_use_plan(const struct engine_plan *plan);
+
+/* Takes the best engine that can be had. The probe becomes bell's tag for the ring. */
+bool probe_attach(struct probe *probe, int tid, struct doorbell *bell, uint32_t events);
+/* Drain it first: this can replace the ring. */
+void probe_select(struct probe *probe, uint32_t events);
+bool probe_is_outgrown(const struct probe *probe);
+/* Drain it first. */
+void probe_renew(struct probe *probe, struct doorbell *bell);
+void probe_detach(struct probe *probe);
+
+struct losses {
+    uint64_t lost, throttled;
+};
+/* Calls take for each sample now in the ring, and returns what was missed since the last call. */
+struct losses probe_drain(struct probe *probe, struct sample *sample, void (*take)(void *context),
+                          void *context);
+
+bool probe_is_blind_to_kernel(const struct probe *probe);

@@ -1,0 +1,70 @@
+#include "base/pages.h"
+#include "base/sandbox.h"
+#include "base/sys.h"
+
+static long guarded_call(long number, long a, long b, long c, long d, long e, long f) {
+    bool is_fatal = number == SYS_perf_event_open && !sandbox_allows(RISK_PERF_EVENTS);
+    return is_fatal ? -EPERM : sys_call(number, a, b, c, d, e, f);
+}
+
+#define PERFECT_SYSCALL guarded_call
+#define PERFECT_PAGE_BYTES pages_size()
+#define PERFECT_INCLUDE_IMPLEMENTATION
+#include <perfect.h>
+
+#include "engine/ring.h"
+
+bool ring_is_denial(Perfect_Cause cause) {
+    return cause == PERFECT_CAUSE_SECCOMP || cause == PERFECT_CAUSE_PARANOID ||
+           cause == PERFECT_CAUSE_NO_PERF_EVENTS;
+}
+
+static bool read_word(Perfect_Sample_Iterator *it, uint64_t *word) {
+    return perfect_sample_iterator_read(it, word, sizeof *word);
+}
+
+/* Keeps the first capacity elements. */
+static bool read_array(Perfect_Sample_Iterator *it, void *elements, size_t element_bytes, size_t capacity,
+                       size_t *kept) {
+    uint64_t count;
+    if (!read_word(it, &count) || count > perfect_sample_iterator_remaining(it) / element_bytes)
+        return false;
+    *kept = MIN(count, capacity);
+    return perfect_sample_iterator_read(it, elements, *kept * element_bytes) &&
+           perfect_sample_iterator_skip(it, (count - *kept) * element_bytes);
+}
+
+static bool read_chain(Perfect_Sample_Iterator *it, struct sample *sample) {
+    size_t length;
+    if (!read_array(it, sample->chain, sizeof *sample->chain, MAX_CHAIN, &length))
+        return false;
+    for (size_t i = 0; i < length; i++)
+        if (sample->chain[i] < (uint64_t)PERF_CONTEXT_MAX)
+            sample->chain[sample->chain_length++] = sample->chain[i];
+    return true;
+}
+
+static bool read_user_state(Perfect_Sample_Iterator *it, struct sample *sample) {
+    uint64_t abi, reserved, copied = 0;
+    if (!read_word(it, &abi) ||
+        (abi && !perfect_sample_iterator_read(it, sample->registers, sizeof sample->registers)) ||
+        !read_word(it, &reserved) || !perfect_sample_iterator_view(it, &sample->stack, reserved) ||
+        (reserved && !read_word(it, &copied)))
+        return false;
+    sample->has_registers = abi == PERF_SAMPLE_REGS_ABI_64;
+    sample->stack.first_bytes = MIN(sample->stack.first_bytes, copied);
+    sample->stack.second_bytes = MIN(sample->stack.second_bytes, copied - sample->stack.first_bytes);
+    return true;
+}
+
+bool ring_read_sample(Perfect_Sample_Iterator *it, uint64_t sample_type, struct sample *sample) {
+    sample->chain_length = sample->branch_count = 0;
+    sample->has_registers = false;
+    return read_word(it, &sample->ip) && read_word(it, &sample->time_ns) &&
+           (!(sample_type & PERF_SAMPLE_PERIOD) || read_word(it, &sample->period)) &&
+           (!(sample_type & PERF_SAMPLE_CALLCHAIN) || read_chain(it, sample)) &&
+           (!(sample_type & PERF_SAMPLE_BRANCH_STACK) ||
+            read_array(it, sample->branches, sizeof *sample->branches, MAX_BRANCHES,
+                       &sample->branch_count)) &&
+           (!(sample_type & PERF_SAMPLE_STACK_USER) || read_user_state(it, sample));
+}

@@ -1,0 +1,13 @@
+/* perfect.h as the library uses it, and the layout of the sample records in our rings. */
+#pragma once
+
+#include "profile/sample.h"
+
+/* A record's size without its stack copy, chain and branches, at most. */
+#define SAMPLE_OVERHEAD_BYTES 512
+
+/* Whether it rules out perf events altogether. */
+bool ring_is_denial(Perfect_Cause cause);
+
+/* Reads the fields after the identifier. period is left alone if the record has none. */
+bool ring_read_sample(Perfect_Sample_Iterator *it, uint64_t sample_type, struct sample *sample);

@@ -1,0 +1,229 @@
+/* Samples by a POSIX timer on the thread's CPU clock. The handler copies registers and stack into a ring that
+ * is laid out like the kernel's, so the collector reads both the same way. */
+#include "engine/probe.h"
+#include "engine/timer_signal.h"
+
+#include "base/message.h"
+#include "base/pages.h"
+#include "base/peek.h"
+#include "base/sys.h"
+#include "engine/ring.h"
+#include "engine/ring_size.h"
+
+#include <sys/mman.h>
+
+#define RING_BYTES (512 * KIB)
+#define MAX_COPY_BYTES (MAX_STACK_BYTES - SAMPLE_OVERHEAD_BYTES)
+/* CPU timers are checked on the scheduler's tick, which may be as slow as this. */
+#define SLOWEST_TICK (10 * MILLISECOND)
+/* With more threads than this, rings give back their pages as they are read. */
+#define FEW_THREADS 8
+/* Marks a signal's value as one of our probes, in the bits that addresses leave free. */
+#define PROBE_TAG (UINT64_C(0x7e4f) << 48)
+#define ADDRESS_BITS ((UINT64_C(1) << 48) - 1)
+
+#define BASIC_FIELDS (PERF_SAMPLE_IP | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD)
+
+struct record_start {
+    struct perf_event_header header;
+    uint64_t ip, time_ns, period;
+    uint64_t abi, registers[REGISTER_COUNT], stack_bytes; /* and then the copy, and its size again */
+};
+
+static PER_PROCESS struct {
+    uint64_t period_ns; /* 0 until this image has made a timer */
+    size_t max_copy_bytes;
+    bool has_stacks;
+    size_t threads;
+} state;
+
+static PER_THREAD uintptr_t stack_low, stack_high;
+static PER_THREAD volatile bool signal_is_stale;
+
+void timer_signal_set_stack(uintptr_t low, uintptr_t high) {
+    stack_low = low;
+    stack_high = high;
+}
+
+void timer_signal_set_stale(bool is_stale) {
+    signal_is_stale = is_stale;
+}
+
+/* Returns how much could be read. */
+static size_t put(Perfect_Sampler *ring, uint64_t position, uintptr_t source, size_t bytes,
+                  bool is_readable) {
+    size_t done = 0;
+    while (done < bytes) {
+        size_t start = (position + done) & (ring->data_bytes - 1),
+               piece = MIN(bytes - done, ring->data_bytes - start);
+        long got = (long)piece;
+        if (is_readable)
+            memcpy(ring->data + start, (const void *)(source + done), piece);
+        else
+            got = peek_directly(ring->data + start, source + done, piece);
+        done += (size_t)MAX(got, 0);
+        if (got != (long)piece)
+            break;
+    }
+    return done;
+}
+
+static uint64_t copy_stack(Perfect_Sampler *ring, uint64_t position, uintptr_t sp, size_t bytes,
+                           bool is_readable) {
+    size_t copied = put(ring, position, sp, bytes, is_readable);
+    if (!copied) /* checked reads are denied, but the page that is in use must be there */
+        copied = put(ring, position, sp, MIN(bytes, pages_size() - sp % pages_size()), true);
+    return copied / 8 * 8;
+}
+
+/* The owning thread is the only writer. A full ring counts the sample as lost. */
+static void write_sample(struct probe *probe, uint64_t periods, const char *context) {
+    Perfect_Sampler *ring = &probe->ring;
+    struct record_start record = {
+        .time_ns = sys_now_ns(), .period = periods * state.period_ns, .abi = PERF_SAMPLE_REGS_ABI_64};
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        memcpy(&record.registers[i], context + register_offset_in_ucontext(i), sizeof(uint64_t));
+    record.ip = record.registers[REGISTER_IP];
+
+    /* A coroutine or a handler may be on a stack whose end we do not know. */
+    uintptr_t sp = record.registers[REGISTER_SP];
+    bool is_own_stack = sp >= stack_low && sp < stack_high;
+    size_t wanted = !state.has_stacks ? 0
+                    : is_own_stack    ? MIN(stack_high - sp, state.max_copy_bytes)
+                                      : MIN(DEFAULT_STACK_BYTES, state.max_copy_bytes);
+    uint64_t head = ring->control->data_head;
+    uint64_t used = head - __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
+    if (used + sizeof record + wanted + sizeof(uint64_t) > ring->data_bytes) {
+        probe->dropped += periods;
+        return;
+    }
+    record.stack_bytes = wanted ? copy_stack(ring, head + sizeof record, sp, wanted, is_own_stack) : 0;
+    size_t bytes = state.has_stacks ? sizeof record + record.stack_bytes : offsetof(struct record_start, abi);
+    if (record.stack_bytes)
+        bytes += put(ring, head + bytes, (uintptr_t)&record.stack_bytes, sizeof(uint64_t), true);
+    record.header = (struct perf_event_header){PERF_RECORD_SAMPLE, 0, (uint16_t)bytes};
+    put(ring, head, (uintptr_t)&record, MIN(bytes, sizeof record), true);
+    /* Release: the record is whole before the collector sees the head move. */
+    __atomic_store_n(&ring->control->data_head, head + bytes, __ATOMIC_RELEASE);
+
+    if (used + bytes > ring->data_bytes / 4 || probe->bell->is_dozing) {
+        probe->needs_draining = true;
+        probe->bell->has_full_ring = true;
+        doorbell_ring(probe->bell);
+    }
+}
+
+bool timer_signal_take(const siginfo_t *info, const void *context) {
+    uintptr_t value = (uintptr_t)info->si_value.sival_ptr;
+    if (info->si_code != SI_TIMER || (value & ~ADDRESS_BITS) != PROBE_TAG)
+        return false;
+    if (!state.period_ns || signal_is_stale)
+        return true;
+    struct probe *probe = (struct probe *)(value & ADDRESS_BITS);
+    /* Pairs with detach: either it sees us here, or we see that the timer is gone. */
+    probe->is_in_handler = true;
+    if (probe->timer == info->si_timerid + 1)
+        write_sample(probe, 1 + (uint64_t)info->si_overrun, context);
+    probe->is_in_handler = false;
+    return true;
+}
+
+static Perfect_Cause attach(const struct engine_plan *plan, struct probe *probe) {
+    const struct options *options = plan->options;
+    if (!state.period_ns) {
+        state.has_stacks = options->call_graph != CALL_GRAPH_NONE;
+        state.max_copy_bytes =
+            options->stack_bytes ? MIN(options->stack_bytes, MAX_COPY_BYTES) : MAX_COPY_BYTES;
+        state.period_ns = plan->events->events[plan->clock_event].clock_period_ns;
+        plan->claim_timer_signal();
+    }
+    struct sigevent notice = {.sigev_notify = SIGEV_THREAD_ID,
+                              .sigev_signo = TIMER_SIGNAL,
+                              .sigev_value.sival_ptr = (void *)((uintptr_t)probe | PROBE_TAG),
+                              ._sigev_un._tid = probe->tid};
+    int timer = 0;
+    long result = SYS(timer_create, sys_thread_clock(probe->tid, THREAD_CLOCK_EXACT), &notice, &timer);
+    if (result)
+        return result == -EINVAL ? PERFECT_CAUSE_NO_SUCH_THREAD : PERFECT_CAUSE_OTHER;
+    size_t data_bytes = state.has_stacks ? RING_BYTES : pages_size() * 16;
+    unsigned char *memory = pages_alloc(pages_size() + data_bytes);
+    if (!memory) {
+        SYS(timer_delete, timer);
+        return PERFECT_CAUSE_OTHER;
+    }
+    probe->ring = (Perfect_Sampler){.fd = -1,
+                                    .control = (struct perf_event_mmap_page *)memory,
+                                    .data = memory + pages_size(),
+                                    .data_bytes = data_bytes,
+                                    .mapped_bytes = pages_size() + data_bytes};
+    probe->timer = timer + 1;
+    state.threads++;
+    message_verbose("thread %d: timer", probe->tid);
+    return PERFECT_CAUSE_NONE;
+}
+
+static bool select_events(const struct engine_plan *plan, struct probe *probe, uint32_t events) {
+    struct timespec period = sys_timespec(events >> plan->clock_event & 1 ? state.period_ns : 0);
+    if ((events ^ probe->selected) >> plan->clock_event & 1)
+        SYS(timer_settime, probe->timer - 1, 0, (&(struct itimerspec){period, period}), 0);
+    return true;
+}
+
+static bool read_sample(const struct engine_plan *plan, struct probe *probe, Perfect_Sample_Iterator *it,
+                        struct sample *sample) {
+    sample->event = (uint32_t)plan->clock_event;
+    if (!ring_read_sample(it, BASIC_FIELDS | (state.has_stacks ? PERF_SAMPLE_STACK_USER : 0), sample))
+        return false;
+    plan->tally->timer_signals++;
+    plan->tally->timer_periods += sample->period / state.period_ns;
+    return true;
+}
+
+static void release_read_pages(Perfect_Sampler *ring, uint64_t from) {
+    uint64_t tail = ring->control->data_tail, page = pages_size();
+    /* Hiding the room again keeps the writer off it. It cannot have used any unless the ring was nearly full.
+     */
+    __atomic_store_n(&ring->control->data_tail, from / page * page, __ATOMIC_SEQ_CST);
+    bool is_untouched = __atomic_load_n(&ring->control->data_head, __ATOMIC_SEQ_CST) - from <
+                        ring->data_bytes - 2 * MAX_STACK_BYTES;
+    for (uint64_t at = from / page * page, end = tail / page * page; is_untouched && at < end;) {
+        size_t start = at & (ring->data_bytes - 1), piece = MIN(end - at, ring->data_bytes - start);
+        SYS(madvise, ring->data + start, piece, MADV_DONTNEED);
+        at += piece;
+    }
+    __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+}
+
+static void drained(const struct engine_plan *plan, struct probe *probe, uint64_t from) {
+    probe->needs_draining = false;
+    probe->ring.lost += atomic_exchange(&probe->dropped, 0);
+    if (state.has_stacks && state.threads > FEW_THREADS && from != probe->ring.control->data_tail)
+        release_read_pages(&probe->ring, from);
+}
+
+static bool is_outgrown(const struct engine_plan *plan, const struct probe *probe) {
+    return false;
+}
+
+static void detach(const struct engine_plan *plan, struct probe *probe) {
+    SYS(timer_delete, atomic_exchange(&probe->timer, 0) - 1);
+    for (int i = 0; i < 100 && probe->is_in_handler; i++)
+        sys_sleep(100 * MICROSECOND);
+    /* A handler that is held up must not find its ring gone, so that ring is left behind. */
+    if (!probe->is_in_handler)
+        pages_free(probe->ring.control, probe->ring.mapped_bytes);
+    state.threads--;
+}
+
+static bool is_blind_to_kernel(const struct engine_plan *plan) {
+    return false;
+}
+
+const struct engine timer_engine = {.is_blind_to_kernel = is_blind_to_kernel,
+                                    .lag_ns = 2 * SLOWEST_TICK,
+                                    .attach = attach,
+                                    .select = select_events,
+                                    .read = read_sample,
+                                    .drained = drained,
+                                    .is_outgrown = is_outgrown,
+                                    .detach = detach};
