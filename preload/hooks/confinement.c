@@ -1,0 +1,128 @@
+/* Hooks where the host gives up rights or changes what it can see. Without them our threads would keep the
+ * old credentials, the output would be out of reach, a sandbox would kill the host for our system calls, and
+ * calls that need a single thread would fail. */
+#include "base/originals.h"
+#include "recorder/recorder.h"
+
+#include <linux/seccomp.h>
+#include <stdarg.h>
+#include <sys/syscall.h>
+
+#define CREDENTIALS_HOOK(name, parameters, arguments)                                                        \
+    EXPORT int name parameters {                                                                             \
+        recorder_before_credentials_change();                                                                \
+        int result = originals()->name arguments;                                                            \
+        recorder_after_credentials_change();                                                                 \
+        return result;                                                                                       \
+    }
+
+CREDENTIALS_HOOK(setuid, (uid_t user), (user))
+CREDENTIALS_HOOK(seteuid, (uid_t user), (user))
+CREDENTIALS_HOOK(setreuid, (uid_t real, uid_t effective), (real, effective))
+CREDENTIALS_HOOK(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
+CREDENTIALS_HOOK(setgid, (gid_t group), (group))
+CREDENTIALS_HOOK(setegid, (gid_t group), (group))
+CREDENTIALS_HOOK(setregid, (gid_t real, gid_t effective), (real, effective))
+CREDENTIALS_HOOK(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
+CREDENTIALS_HOOK(setgroups, (size_t count, const gid_t *groups), (count, groups))
+CREDENTIALS_HOOK(capset, (void *header, const void *data), (header, data))
+
+EXPORT int chroot(const char *path) {
+    recorder_before_confinement();
+    return originals()->chroot(path);
+}
+
+/* Most kinds work with our thread there, so it is stopped only once the call has failed as it would for that.
+ */
+static long change_namespaces(long number, long first, long second) {
+    struct handover handover;
+    int saved_errno = errno;
+    recorder_before_confinement();
+    long result = originals()->syscall(number, first, second);
+    if (!result || (errno != EINVAL && errno != EUSERS) || !recorder_suspend(&handover))
+        return result;
+    /* After a new pid namespace no thread can be made, so that part comes last. */
+    long later = number == SYS_unshare && (first & CLONE_NEWUSER) ? first & CLONE_NEWPID : 0;
+    errno = saved_errno;
+    result = originals()->syscall(number, first & ~later, second);
+    recorder_resume(&handover);
+    return result || !later ? result : originals()->syscall(number, later);
+}
+
+EXPORT int unshare(int flags) {
+    return (int)change_namespaces(SYS_unshare, flags, 0);
+}
+
+EXPORT int setns(int fd, int kind) {
+    return (int)change_namespaces(SYS_setns, fd, kind);
+}
+
+static void note_prctl(long option, long mode, long filter) {
+    if ((int)option == PR_SET_SECCOMP &&
+        (mode == SECCOMP_MODE_STRICT || (mode == SECCOMP_MODE_FILTER && filter)))
+        recorder_before_seccomp(mode == SECCOMP_MODE_STRICT ? NULL : (const struct sock_fprog *)filter);
+}
+
+/* A caller may pass fewer; the others are then junk that the kernel ignores, as with libc's own. */
+#define TAKE_ARGUMENTS(values, last)                                                                         \
+    va_list list;                                                                                            \
+    va_start(list, last);                                                                                    \
+    for (size_t i = 0; i < COUNT_OF(values); i++)                                                            \
+        (values)[i] = va_arg(list, long);                                                                    \
+    va_end(list)
+
+EXPORT int prctl(int option, ...) {
+    long a[4];
+    TAKE_ARGUMENTS(a, option);
+    note_prctl(option, a[0], a[1]);
+    return originals()->prctl(option, a[0], a[1], a[2], a[3]);
+}
+
+static long change_credentials(long number, long a, long b, long c) {
+    recorder_before_credentials_change();
+    long result = originals()->syscall(number, a, b, c);
+    recorder_after_credentials_change();
+    return result;
+}
+
+/* The same calls by number, as libseccomp, libcap and many runtimes make them. */
+EXPORT long syscall(long number, ...) {
+    long a[6];
+    TAKE_ARGUMENTS(a, number);
+    switch (number) {
+    case SYS_setuid:
+    case SYS_setreuid:
+    case SYS_setresuid:
+    case SYS_setgid:
+    case SYS_setregid:
+    case SYS_setresgid:
+    case SYS_setgroups:
+    case SYS_capset:
+        return change_credentials(number, a[0], a[1], a[2]);
+    case SYS_unshare:
+    case SYS_setns:
+        return change_namespaces(number, a[0], a[1]);
+    case SYS_execve:
+        return execve((const char *)a[0], (char *const *)a[1], (char *const *)a[2]);
+    case SYS_chroot:
+    case SYS_pivot_root:
+        recorder_before_confinement();
+        break;
+    case SYS_prctl:
+        note_prctl(a[0], a[1], a[2]);
+        break;
+    case SYS_seccomp:
+        /* libseccomp tries invalid arguments to learn what the kernel supports. */
+        if ((int)a[0] == SECCOMP_SET_MODE_FILTER || ((int)a[0] == SECCOMP_SET_MODE_STRICT && !(int)a[1]))
+            note_prctl(PR_SET_SECCOMP,
+                       (int)a[0] == SECCOMP_SET_MODE_STRICT ? SECCOMP_MODE_STRICT : SECCOMP_MODE_FILTER,
+                       a[2]);
+        break;
+    case SYS_exit_group:
+        recorder_before_exit();
+        break;
+    default:
+        break;
+    }
+    return originals()->syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}

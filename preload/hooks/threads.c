@@ -1,0 +1,93 @@
+/* Hooks where threads are made. Without them a thread would run unsampled until the collector came across it,
+ * and a short one would never be seen. */
+#include "base/originals.h"
+#include "hooks/lifetime.h"
+#include "recorder/host_thread.h"
+#include "recorder/recorder.h"
+#include "unwind/unwinder.h"
+
+#define MAX_TIMER_CALLBACKS 1024
+
+/* Ends in a tail call, so that it appears in no stack, ours or the host's. */
+static void *run_thread(void *record) {
+    struct thread *thread = record;
+    void *(*routine)(void *) = thread->routine, *argument = thread->argument;
+    unwind_note_thread_entry(__builtin_return_address(0));
+    host_thread_begin(thread);
+    return routine(argument);
+}
+
+static size_t stack_size(const pthread_attr_t *attributes) {
+    static const pthread_attr_t defaults; /* all zero, as pthread_attr_init leaves the size */
+    size_t bytes = 0;
+    pthread_attr_getstacksize(attributes ? attributes : &defaults, &bytes);
+    return bytes;
+}
+
+EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *),
+                          void *argument) {
+    lifetime_begin(); /* a library's constructor can get here before ours has run */
+    struct thread *thread = host_thread_prepare(routine, argument, stack_size(attributes));
+    if (!thread)
+        return originals()->pthread_create(id, attributes, routine, argument);
+    int result = originals()->pthread_create(id, attributes, run_thread, thread);
+    if (result)
+        thread_release(thread);
+    return result;
+}
+
+/* libc calls its own pthread_create directly. The two kinds of routine return in the same register. */
+EXPORT int thrd_create(thrd_t *id, thrd_start_t routine, void *argument) {
+    lifetime_begin();
+    struct thread *thread =
+        host_thread_prepare((void *(*)(void *))(void (*)(void))routine, argument, stack_size(NULL));
+    if (!thread)
+        return originals()->thrd_create(id, routine, argument);
+    int result = originals()->thrd_create(id, (thrd_start_t)(void (*)(void))run_thread, thread);
+    if (result != thrd_success)
+        thread_release(thread);
+    return result;
+}
+
+struct timer_callback {
+    void (*_Atomic function)(union sigval);
+    union sigval value;
+};
+
+static void run_timer_callback(union sigval value) {
+    const struct timer_callback *callback = value.sival_ptr;
+    void (*function)(union sigval) = callback->function;
+    struct thread *thread = host_thread_prepare((void *(*)(void *))(void (*)(void))function, NULL, 0);
+    if (thread)
+        host_thread_begin(thread);
+    function(callback->value);
+}
+
+/* Kept for good, since a callback may still be starting when its timer is deleted. NULL when the table is
+ * full. */
+static struct timer_callback *remember_callback(const struct sigevent *event) {
+    static struct timer_callback callbacks[MAX_TIMER_CALLBACKS];
+    static _Atomic size_t count;
+    for (size_t i = 0; i < MIN(count, MAX_TIMER_CALLBACKS); i++)
+        if (callbacks[i].function == event->sigev_notify_function &&
+            callbacks[i].value.sival_ptr == event->sigev_value.sival_ptr)
+            return &callbacks[i];
+    size_t index = count++;
+    if (index >= MAX_TIMER_CALLBACKS)
+        return NULL;
+    callbacks[index].value = event->sigev_value;
+    callbacks[index].function = event->sigev_notify_function;
+    return &callbacks[index];
+}
+
+/* libc starts a thread for each expiry, behind our back and with all signals blocked. */
+EXPORT int timer_create(clockid_t clock, struct sigevent *event, timer_t *id) {
+    bool starts_threads = event && event->sigev_notify == SIGEV_THREAD && recorder_is_running();
+    struct timer_callback *callback = starts_threads ? remember_callback(event) : NULL;
+    if (!callback)
+        return originals()->timer_create(clock, event, id);
+    struct sigevent wrapped = *event;
+    wrapped.sigev_notify_function = run_timer_callback;
+    wrapped.sigev_value.sival_ptr = callback;
+    return originals()->timer_create(clock, &wrapped, id);
+}

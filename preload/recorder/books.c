@@ -1,0 +1,166 @@
+#include "recorder/books.h"
+
+#include "recorder/crew.h"
+#include "recorder/roster.h"
+#include "recorder/settings.h"
+
+#include <sys/resource.h>
+
+#define CARRIES 64
+
+static PER_PROCESS struct {
+    bool is_open;
+    uint64_t balanced_ns;
+    /* The process's clock also has threads that we never saw, and the last moments of those that we did. */
+    uint64_t process_base_ns;
+    int64_t covered_ns;
+    struct {
+        uint64_t function;
+        int64_t owed_ns;
+    } carries[CARRIES];
+    struct thread process; /* stands in for the main thread, which may be gone */
+} books;
+
+static uint64_t period_ns(void) {
+    return job.state->events.events[settings.engine.clock_event].clock_period_ns;
+}
+
+struct cpu_reading books_read_own_clock(void) {
+    struct rusage usage = {0};
+    SYS(getrusage, RUSAGE_THREAD, &usage);
+    return (struct cpu_reading){sys_clock_ns(CLOCK_THREAD_CPUTIME_ID),
+                                (uint64_t)usage.ru_stime.tv_sec * SECOND +
+                                    (uint64_t)usage.ru_stime.tv_usec * MICROSECOND};
+}
+
+uint64_t books_process_cpu_ns(void) {
+    return sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+/* Zero for a thread that is gone without a word. */
+static struct cpu_reading read_clock(const struct thread *thread) {
+    if (__atomic_load_n(&thread->ended_ns, __ATOMIC_ACQUIRE))
+        return thread->last_reading;
+    struct cpu_reading reading = {sys_clock_ns(sys_thread_clock(thread->tid, THREAD_CLOCK_EXACT)), 0};
+    if (reading.cpu_ns != thread->ledger.last.cpu_ns && probe_is_blind_to_kernel(&thread->probe)) {
+        uint64_t all = sys_clock_ns(sys_thread_clock(thread->tid, THREAD_CLOCK_ALL_TICKS));
+        reading.system_ns =
+            all - MIN(sys_clock_ns(sys_thread_clock(thread->tid, THREAD_CLOCK_USER_TICKS)), all);
+    }
+    return reading;
+}
+
+/* The process's clock is read first and ours after it, so that any error is on the side of booking too
+ * little. */
+static int64_t host_cpu_ns(void) {
+    uint64_t process = books_process_cpu_ns();
+    return (int64_t)(process - raw_thread_cpu_ns());
+}
+
+void books_open_at(uint64_t process_base_ns) {
+    books.is_open = true;
+    books.balanced_ns = sys_now_ns();
+    books.process_base_ns = process_base_ns;
+    books.covered_ns = 0;
+    books.process.tid = sys_pid();
+    books.process.is_announced = true;
+}
+
+void books_open(void) {
+    FOR_EACH_THREAD (thread) {
+        thread->ledger.last.cpu_ns = 0;
+        ledger_open(&thread->ledger, read_clock(thread));
+    }
+    books_open_at((uint64_t)host_cpu_ns());
+}
+
+void books_open_thread(struct thread *thread) {
+    ledger_open(&thread->ledger, (struct cpu_reading){thread->earlier_cpu_ns, 0});
+}
+
+static void advance(struct thread *thread, bool is_blind) {
+    books.covered_ns += (int64_t)ledger_advance(&thread->ledger, read_clock(thread), is_blind);
+}
+
+void books_note_attach(struct thread *thread) {
+    if (books.is_open)
+        advance(thread, true);
+}
+
+static uint64_t marker_start_ns(const struct thread *thread) {
+    return MAX(books.balanced_ns, thread->arrived_ns);
+}
+
+static void settle(struct thread *thread, bool is_final) {
+    const struct engine *engine = thread->probe.engine;
+    struct ledger_terms terms = {period_ns(), engine && !is_final ? engine->lag_ns : 0,
+                                 probe_is_blind_to_kernel(&thread->probe)};
+    /* The clock before the ring: a sample that comes in between is then early, not missing. */
+    advance(thread, !engine);
+    worker_drain(thread->worker, thread);
+    struct dues dues = ledger_settle(&thread->ledger, &terms);
+    worker_mark(thread->worker, thread, MARKER_KERNEL, dues.kernel, marker_start_ns(thread));
+    worker_mark(thread->worker, thread, MARKER_UNSAMPLED, dues.unsampled, marker_start_ns(thread));
+}
+
+/* Books whole periods out of *owed_ns. */
+static void book_unsampled(struct worker *worker, struct thread *thread, int64_t *owed_ns) {
+    uint64_t periods = (uint64_t)MAX(*owed_ns, 0) / period_ns();
+    *owed_ns -= (int64_t)(periods * period_ns());
+    worker_mark(worker, thread, MARKER_UNSAMPLED, periods, marker_start_ns(thread));
+}
+
+void books_close_thread(struct thread *thread) {
+    if (!books.is_open)
+        return;
+    settle(thread, true);
+    __typeof__(books.carries[0]) *carry = &books.carries[hash_words(thread->function, 0) % CARRIES];
+    if (carry->function != thread->function || thread->ledger.owed_ns < 0) {
+        books.covered_ns -= carry->owed_ns;
+        carry->owed_ns = 0;
+    }
+    carry->function = thread->function;
+    /* Samples beyond its last reading stand for time that the process's clock has. */
+    books.covered_ns -= MIN(thread->ledger.owed_ns, 0);
+    carry->owed_ns += MAX(thread->ledger.owed_ns, 0);
+    thread->ledger.owed_ns = 0;
+    book_unsampled(thread->worker, thread, &carry->owed_ns);
+}
+
+/* Returns what is left. */
+static int64_t settle_process(int64_t host_ns, int64_t extra_ns) {
+    int64_t owed = host_ns - (int64_t)books.process_base_ns - books.covered_ns + extra_ns, before = owed;
+    book_unsampled(crew_workers()[0], &books.process, &owed);
+    books.covered_ns += before - owed;
+    books.balanced_ns = sys_now_ns();
+    return owed;
+}
+
+void books_balance(void) {
+    if (!books.is_open) {
+        roster_drain();
+        return;
+    }
+    int64_t host_ns = host_cpu_ns();
+    roster_update(sys_now_ns()); /* or the time of threads in the post would be booked twice */
+    FOR_EACH_THREAD (thread)
+        settle(thread, false);
+    settle_process(host_ns, 0);
+}
+
+void books_close(void) {
+    int64_t host_ns = host_cpu_ns();
+    roster_update(sys_now_ns());
+    FOR_EACH_THREAD (thread)
+        books_close_thread(thread);
+    for (size_t i = 0; i < CARRIES; i++) {
+        books.covered_ns -= books.carries[i].owed_ns;
+        books.carries[i].owed_ns = 0;
+    }
+    /* With a file for each process, one that has no sample must not be given one. */
+    bool shares = !settings.output.is_per_process;
+    int64_t left = settle_process(host_ns, shares ? (int64_t)atomic_exchange(&job.state->unbooked_ns, 0) : 0);
+    if (shares && left > 0)
+        job.state->unbooked_ns += (uint64_t)left;
+    books.is_open = false;
+}

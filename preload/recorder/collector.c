@@ -1,0 +1,327 @@
+#include "recorder/collector.h"
+
+#include "base/peek.h"
+#include "output/rotation.h"
+#include "recorder/books.h"
+#include "recorder/broadcast.h"
+#include "recorder/census.h"
+#include "recorder/control.h"
+#include "recorder/credentials.h"
+#include "recorder/crew.h"
+#include "recorder/requests.h"
+#include "recorder/roster.h"
+#include "recorder/settings.h"
+#include "recorder/summary.h"
+#include "recorder/window.h"
+
+#define START_LIMIT (10 * SECOND)
+/* A tick looks for hidden threads. It comes soon at first, and seldom while the process does nothing. */
+#define FIRST_TICK (10 * MILLISECOND)
+#define BUSY_TICK (100 * MILLISECOND)
+#define IDLE_TICK SECOND
+/* Flushes come early at first too, for programs that end without a word, as Go's do. */
+#define FIRST_FLUSH (40 * MILLISECOND)
+#define IDLE_CPU (200 * MICROSECOND)
+
+static PER_PROCESS struct {
+    struct kept_set inherited;
+    struct handoff earlier;
+    bool has_begun, is_paused, is_over, is_lending, is_ending;
+    _Atomic bool is_done, has_failed;
+    uint32_t snapshots;
+    uint64_t tick_ns, next_tick_ns, flush_ns, next_flush_ns, next_edge_ns, host_cpu_ns;
+} state;
+
+/* Tags for the doorbell; all others are probes. */
+static char control_tag, desk_tag;
+
+static void flush(bool is_urgent) {
+    books_balance();
+    FOR_EACH_WORKER (worker)
+        worker_flush(worker, is_urgent);
+}
+
+static void end_recording(void) {
+    census_take();
+    roster_select(0);
+    roster_detach_all();
+    flush(true);
+}
+
+static void follow_window(uint64_t now) {
+    struct window window = window_at(now);
+    bool is_over = window.is_over || worker_found_output_full();
+    uint32_t events = state.is_paused || state.is_over || is_over ? 0 : window.events;
+    state.next_edge_ns = state.is_over ? NEVER : window.until_ns;
+    if (events != roster_selected()) {
+        if (events)
+            census_take();
+        roster_select(events);
+        state.tick_ns = FIRST_TICK;
+        state.next_tick_ns = now + (events ? FIRST_TICK : IDLE_TICK);
+        if (!events && settings.options.flush_ns)
+            flush(false);
+    }
+    if (is_over && !state.is_over) {
+        state.is_over = true;
+        end_recording();
+        /* A pipe's reader is waiting for the end. */
+        if (settings.output.kind == OUTPUT_STREAM) {
+            output_close(false);
+            recorded_process.is_announced = false;
+        }
+    }
+}
+
+static void follow_job(uint64_t now) {
+    uint32_t generation = job.state->control.generation, snapshots = job.state->control.snapshots;
+    follow_window(now);
+    if (state.snapshots != snapshots)
+        flush(true);
+    state.snapshots = snapshots;
+    broadcast_confirm(generation);
+}
+
+static void start_lending(void) {
+    state.is_lending = true;
+    handover_open_desk(&collector_bell, &desk_tag);
+}
+
+static void finish(void) {
+    end_recording();
+    recorded_process.ended_ns = sys_now_ns();
+    worker_flush(crew_workers()[0], true);
+    crew_dismiss_helpers();
+    control_close();
+    handover_close_desk();
+    bool is_reporter = job_is_first_process() && !atomic_exchange(&job.state->has_summary, true);
+    summary_gather();
+    kept_replace(KEPT_JOB_STATE, -1);
+    bool is_last = job_leave();
+    output_close(is_last);
+    /* If the first process was killed, the last one speaks for it. */
+    summary_compose(is_reporter || (is_last && !job.state->has_summary), is_last);
+    state.is_done = state.is_ending = true;
+}
+
+static void suspend(void) {
+    roster_detach_all();
+    flush(true);
+    crew_dismiss_helpers();
+    control_close();
+    handover_close_desk();
+    output_forget_descriptors();
+    state.is_ending = true;
+}
+
+static void follow_credentials(void) {
+    /* Threads that we start afterwards inherit ours. */
+    roster_drain();
+    if (crew_workers()[1])
+        flush(true);
+    crew_dismiss_helpers();
+    control_close();
+    if (credentials_follow()) {
+        control_open(&collector_bell, &control_tag);
+        return;
+    }
+    message_once("cannot give up privileges along with process %d, so its profile ends here", sys_pid());
+    finish();
+}
+
+static void secure_access(void) {
+    if (settings.is_sampled || !settings.output.is_per_process)
+        output_open();
+    if (settings.options.call_graph == CALL_GRAPH_DWARF)
+        unwind_load();
+    start_lending();
+}
+
+static void serve(uint32_t requests) {
+    if (requests & REQUEST_DRAIN)
+        roster_drain();
+    if (requests & REQUEST_DOUBT_MODULES)
+        FOR_EACH_WORKER (worker)
+            unwinder_doubt_modules(worker->unwinder);
+    if (requests & REQUEST_FLUSH)
+        flush(true);
+    if (requests & REQUEST_ROTATE)
+        control_request_rotation();
+    if (requests & REQUEST_SECURE_ACCESS)
+        secure_access();
+    if (requests & REQUEST_RESUME) {
+        state.is_paused = false;
+        if (!state.is_over)
+            roster_attach_all();
+    }
+    if (requests & REQUEST_PAUSE) {
+        state.is_paused = true;
+        end_recording();
+    }
+    if ((requests & REQUEST_SUMMARY) && !atomic_exchange(&job.state->has_summary, true)) {
+        summary_gather();
+        summary_compose(true, false);
+    }
+    if (requests & REQUEST_FINISH)
+        finish();
+    else if (requests & REQUEST_SUSPEND)
+        suspend();
+    else if (requests & REQUEST_FOLLOW_CREDENTIALS)
+        follow_credentials();
+}
+
+static void tick(uint64_t now) {
+    uint64_t process_cpu = books_process_cpu_ns(),
+             host_cpu = process_cpu - MIN(raw_thread_cpu_ns(), process_cpu);
+    bool is_idle = host_cpu < state.host_cpu_ns + IDLE_CPU;
+    int status;
+    state.host_cpu_ns = host_cpu;
+    if (is_idle && census_host_is_gone(&status)) {
+        finish();
+        SYS(exit_group, status);
+    }
+    if (roster_selected())
+        census_take();
+    state.tick_ns = !roster_selected() ? IDLE_TICK
+                    : is_idle          ? MIN(4 * state.tick_ns, IDLE_TICK)
+                                       : MIN(2 * state.tick_ns, BUSY_TICK);
+    state.next_tick_ns = now + state.tick_ns;
+    collector_bell.is_dozing = state.tick_ns > BUSY_TICK;
+    crew_review(now);
+}
+
+static void flush_on_time(uint64_t now) {
+    flush(false);
+    state.flush_ns = MIN(state.flush_ns + state.flush_ns / 2, settings.options.flush_ns);
+    state.next_flush_ns = now + state.flush_ns;
+}
+
+static uint64_t next_due_ns(void) {
+    /* While the process is idle, a flush can wait for the tick. */
+    uint64_t due =
+        collector_bell.is_dozing ? state.next_tick_ns : MIN(state.next_tick_ns, state.next_flush_ns);
+    due = MIN(due, MIN(state.next_edge_ns, MIN(roster_due_ns(), control_due_ns())));
+    return state.is_over || state.is_paused ? due : MIN(due, output_rotation_due_ns());
+}
+
+/* Everything but draining. */
+static void manage(uint64_t now) {
+    struct request_batch batch = request_take();
+    crew_lock();
+    roster_update(now);
+    serve(batch.requests);
+    if (!state.is_ending) {
+        do
+            follow_job(sys_now_ns());
+        while (control_advance(now) && !state.is_over);
+        roster_renew_outgrown();
+        if (now >= state.next_tick_ns)
+            tick(now);
+        bool is_rotation_due = !state.is_over && !state.is_paused && now >= output_rotation_due_ns();
+        if (now >= state.next_flush_ns || is_rotation_due)
+            flush_on_time(now);
+        if (is_rotation_due)
+            output_rotate(false);
+    }
+    crew_unlock();
+    if (!state.is_ending)
+        request_complete(batch);
+    else /* nobody will serve later ones */
+        request_complete((struct request_batch){.ticket = request_take().ticket});
+}
+
+/* Returns whether there is more to do than draining. */
+static bool wait_and_drain(uint64_t now) {
+    void *tags[DOORBELL_MAX_READY];
+    bool was_rung, has_business = false;
+    uint64_t due = next_due_ns();
+    size_t ready = doorbell_wait(&collector_bell, due - MIN(now, due), tags, &was_rung), rings = 0;
+    for (size_t i = 0; i < ready; i++) {
+        if (tags[i] == &control_tag) {
+            control_note_input();
+            has_business = true;
+        } else if (tags[i] == &desk_tag) {
+            if (rotation_is_planned(&settings.output) && !settings.output.is_per_process)
+                output_open(); /* so as to lend the newest */
+            handover_serve();
+        } else {
+            tags[rings++] = tags[i];
+        }
+    }
+    if ((rings || collector_bell.has_full_ring) && roster_selected() &&
+        atomic_exchange(&collector_bell.is_dozing, false))
+        state.next_tick_ns = 0;
+    crew_drain_ready(crew_workers()[0], tags, rings, was_rung);
+    return has_business || was_rung || crew_workers()[0]->has_outgrown_ring ||
+           worker_found_output_full() != state.is_over;
+}
+
+static bool begin(uint64_t now) {
+    const struct options *options = &settings.options;
+    probe_use_plan(&settings.engine);
+    output_use(&settings.output);
+    job.state->output.processes += !state.earlier.is_member;
+    /* The first process claims the output at once, so that a bad one is reported before the host runs. */
+    if (job.is_founder && !settings.output.is_per_process && output_open())
+        return false;
+    if (job.is_founder && !summary_check_destination())
+        settings.stat_path[0] = '\0';
+    state.snapshots = job.state->control.snapshots;
+    state.flush_ns =
+        options->format == FORMAT_COMPACT ? options->flush_ns : MIN(FIRST_FLUSH, options->flush_ns);
+    state.next_flush_ns = options->flush_ns ? now + state.flush_ns : NEVER;
+    state.is_lending |= settings.output.kind == OUTPUT_STREAM || options->control_kind == CONTROL_FD ||
+                        (rotation_is_planned(&settings.output) && SYS(geteuid) == 0);
+    message_verbose("process %d: %s", sys_pid(), recorded_process.name);
+    struct window window = window_at(now);
+    roster_select_from_start(worker_found_output_full() ? 0 : window.events, state.earlier.process_cpu_ns);
+    state.tick_ns = window.events ? FIRST_TICK : IDLE_TICK;
+    state.next_tick_ns = now + state.tick_ns;
+    return state.has_begun = true;
+}
+
+static void collect(void *argument) {
+    kept_adopt(&state.inherited);
+    peek_forget_descriptors();
+    collector_bell.epoll_fd = collector_bell.signal_fd = 0; /* they went with the last collector's table */
+    doorbell_open(&collector_bell);
+    state.is_ending = false;
+    state.is_lending |= state.inherited.fd[KEPT_JOB_STATE] >= 0;
+    if (!crew_start(&collector_bell) || (!state.has_begun && !begin(sys_now_ns()))) {
+        state.has_failed = true;
+        request_complete(request_take());
+        return;
+    }
+    if (!state.is_over)
+        roster_attach_all();
+    if (state.is_lending)
+        start_lending();
+    control_open(&collector_bell, &control_tag);
+    for (bool has_business = true; !state.is_ending;) {
+        uint64_t now = sys_now_ns();
+        if (has_business || request_is_waiting() || thread_has_news() || now >= next_due_ns()) {
+            manage(now);
+            now = sys_now_ns();
+        }
+        has_business = !state.is_ending && wait_and_drain(now);
+    }
+    collector_bell.tid = 0;
+}
+
+bool collector_start(const struct kept_set *inherited, const struct handoff *earlier) {
+    state.inherited = *inherited;
+    if (earlier)
+        memcpy(&state.earlier, earlier, sizeof *earlier);
+    collector_bell.is_rung = true; /* it has yet to look for the first time */
+    int result = raw_thread_start(&collector_thread, collect, NULL, true);
+    if (result)
+        message_once("process %d is not profiled further: it cannot have another thread (%s)", sys_pid(),
+                     text_of_error(result));
+    else
+        request_await(REQUEST_ATTENTION, START_LIMIT);
+    return !result && !state.has_failed;
+}
+
+bool collector_is_done(void) {
+    return state.is_done;
+}

@@ -1,0 +1,183 @@
+#include "recorder/control.h"
+
+#include "base/files.h"
+#include "recorder/broadcast.h"
+#include "recorder/command.h"
+#include "recorder/settings.h"
+#include "recorder/window.h"
+
+#include <poll.h>
+
+/* A stopped process must not hold up the acknowledgement for ever. */
+#define CONFIRM_PATIENCE (3 * SECOND)
+#define RETRY_INTERVAL MILLISECOND
+/* A signal to the process group reaches every member, and means one rotation. */
+#define SAME_SIGNAL_WINDOW (200 * MILLISECOND)
+/* So that a flood of input cannot keep the collector from its rings. */
+#define MAX_BYTES_PER_TURN 1024
+
+static PER_PROCESS struct {
+    bool is_open, has_input, wants_rotation;
+    enum { IDLE, OWES_ACK, OWES_ROTATION } duty;
+    uint32_t generation;
+    uint64_t deadline_ns, due_ns;
+} control;
+
+static void open_channel(enum kept_role role, const char *path, int access_mode) {
+    int fd = kept_fd(role);
+    /* A FIFO is opened both ways, as by perf, so that neither side's coming and going blocks or ends it. */
+    if (fd < 0 && path[0] && kept_replace(role, file_open(path, O_RDWR | O_NONBLOCK)) < 0)
+        message_once("cannot open the control FIFO %s", path);
+    if (fd >= 0 && !path[0] && (fd = file_reopen_nonblocking("/proc/thread-self/fd", fd, access_mode)) >= 0)
+        kept_replace(role, fd);
+}
+
+void control_open(struct doorbell *bell, void *tag) {
+    const struct options *options = &settings.options;
+    if (!options->control_kind && !options->switch_on_signal)
+        return;
+    control.is_open = true;
+    broadcast_join(bell);
+    open_channel(KEPT_CONTROL, options->control_paths[0], O_RDONLY);
+    open_channel(KEPT_ACK, options->control_paths[1], O_WRONLY);
+    if (kept_fd(KEPT_CONTROL) >= 0)
+        doorbell_watch(bell, kept_fd(KEPT_CONTROL), tag);
+    control.has_input = kept_fd(KEPT_CONTROL) >= 0;
+}
+
+void control_note_input(void) {
+    control.has_input = true;
+}
+
+void control_request_rotation(void) {
+    control.wants_rotation = true;
+}
+
+static void acknowledge(void) {
+    static const char ack[] = "ack\n"; /* perf sends the NUL too */
+    if (kept_fd(KEPT_ACK) >= 0 && file_await(kept_fd(KEPT_ACK), POLLOUT, 0))
+        SYS(write, kept_fd(KEPT_ACK), ack, sizeof ack);
+}
+
+/* True once job.state->control.line holds a whole one. Byte by byte, to leave the rest for whoever is next.
+ */
+static bool read_line(struct slice *line) {
+    __typeof__(job.state->control) *shared = &job.state->control;
+    for (int i = 0; i < MAX_BYTES_PER_TURN; i++) {
+        char byte = 0;
+        if (!file_await(kept_fd(KEPT_CONTROL), POLLIN, 0) ||
+            SYS(read, kept_fd(KEPT_CONTROL), &byte, 1) != 1) {
+            control.has_input = false;
+            break;
+        }
+        if (byte && byte != '\n') {
+            if (shared->line_length < sizeof shared->line)
+                shared->line[shared->line_length] = byte;
+            shared->line_length++;
+            continue;
+        }
+        size_t length = shared->line_length;
+        shared->line_length = 0;
+        *line = slice_trim((struct slice){shared->line, MIN(length, sizeof shared->line)});
+        if (length > sizeof shared->line)
+            message("control command: expected a line of at most %d bytes", MAX_COMMAND_BYTES);
+        else if (line->length)
+            return true;
+    }
+    /* perf also takes a command that has no newline, when nothing more is there to read. */
+    struct command command;
+    TEXT(problem, 2);
+    *line = slice_trim((struct slice){shared->line, MIN(shared->line_length, sizeof shared->line)});
+    if (control.has_input || !line->length || !command_parse(&command, *line, &job.state->events, &problem) ||
+        problem.length)
+        return false;
+    shared->line_length = 0;
+    return true;
+}
+
+static void list_events(uint32_t selected) {
+    for (size_t i = 0; i < job.state->events.count; i++)
+        message("%s%s", job.state->events.events[i].name, selected >> i & 1 ? "" : " (disabled)");
+}
+
+static void begin_duty(int duty, uint64_t now) {
+    control.duty = duty;
+    control.generation = broadcast_send();
+    control.deadline_ns = now + CONFIRM_PATIENCE;
+}
+
+static void obey(struct slice line, uint64_t now) {
+    struct command command;
+    TEXT(problem, MESSAGE_BYTES);
+    bool is_understood = command_parse(&command, line, &job.state->events, &problem);
+    if (problem.length)
+        message("%s", problem.data);
+    if (!is_understood)
+        return;
+    uint32_t selected = window_at(now).events;
+    if (command.events)
+        window_set_for_job(command.verb == COMMAND_ENABLE ? selected | command.events
+                                                          : selected & ~command.events);
+    if (command.verb == COMMAND_EVLIST)
+        list_events(selected);
+    job.state->control.snapshots += command.verb == COMMAND_SNAPSHOT;
+    job.state->control.is_stopped |= command.verb == COMMAND_STOP;
+    begin_duty(OWES_ACK, now);
+}
+
+static void begin_rotation(uint64_t now) {
+    __typeof__(job.state->control) *shared = &job.state->control;
+    control.wants_rotation = false;
+    if (!settings.output.is_per_process && shared->rotated_by != sys_pid() &&
+        now - shared->rotated_at_ns < SAME_SIGNAL_WINDOW)
+        return;
+    shared->rotated_by = sys_pid();
+    shared->rotated_at_ns = now;
+    shared->snapshots++;
+    begin_duty(OWES_ROTATION, now);
+}
+
+static void end_duty(void) {
+    if (control.duty == OWES_ACK)
+        acknowledge();
+    if (control.duty == OWES_ROTATION)
+        output_rotate(true);
+    control.duty = IDLE;
+    file_try_lock(job_state_fd(), F_UNLCK, JOB_LOCK_CONTROL);
+}
+
+bool control_advance(uint64_t now) {
+    struct slice line;
+    control.due_ns = now + RETRY_INTERVAL;
+    if (control.duty != IDLE && !broadcast_is_confirmed(control.generation) && now < control.deadline_ns)
+        return false;
+    if (control.duty != IDLE)
+        end_duty();
+    if (control.has_input && !file_await(kept_fd(KEPT_CONTROL), POLLIN, 0))
+        control.has_input = false;
+    if ((!control.has_input && !control.wants_rotation) ||
+        file_try_lock(job_state_fd(), F_WRLCK, JOB_LOCK_CONTROL) == -EAGAIN)
+        return false;
+    if (control.wants_rotation)
+        begin_rotation(now);
+    else if (read_line(&line))
+        obey(line, now);
+    if (control.duty == IDLE)
+        end_duty();
+    return control.duty != IDLE;
+}
+
+uint64_t control_due_ns(void) {
+    return control.is_open && (control.duty != IDLE || control.has_input || control.wants_rotation)
+               ? control.due_ns
+               : NEVER;
+}
+
+void control_close(void) {
+    if (!control.is_open)
+        return;
+    broadcast_leave();
+    if (control.duty != IDLE)
+        end_duty();
+    control.is_open = control.has_input = false;
+}

@@ -1,0 +1,13 @@
+/* Gives our threads the credentials that the host has changed to. libc changes those of its own threads only.
+ */
+#pragma once
+
+#include "base/common.h"
+
+/* Context: host thread. Whether it has any privilege to give up. */
+bool credentials_are_privileged(void);
+/* Context: host thread. Notes the caller's, for credentials_follow. False if they are as last noted. */
+bool credentials_note(void);
+
+/* Context: collector, without helpers. False if it is left with privileges that the host no longer has. */
+bool credentials_follow(void);

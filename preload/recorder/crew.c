@@ -1,0 +1,138 @@
+#include "recorder/crew.h"
+
+#include "recorder/roster.h"
+#include "recorder/settings.h"
+
+#define REVIEW_INTERVAL (200 * MILLISECOND)
+#define DEFAULT_MAX_WORKERS 8
+#define JOIN_PATIENCE (3 * SECOND)
+
+struct helper {
+    struct raw_thread thread;
+    struct doorbell bell;
+    _Atomic bool is_dismissed;
+};
+
+static PER_PROCESS struct {
+    struct worker *workers[MAX_COLLECTORS + 1], *spares[MAX_COLLECTORS];
+    struct helper helpers[MAX_COLLECTORS];
+    size_t count, turn;
+    uint64_t reviewed_ns, cpu_at_review_ns;
+} crew;
+
+struct worker *const *crew_workers(void) {
+    return crew.workers;
+}
+
+bool crew_start(struct doorbell *collector_bell) {
+    if (!crew.workers[0])
+        crew.workers[0] = worker_create(collector_bell);
+    crew.count = 1;
+    return crew.workers[0];
+}
+
+void crew_lock(void) {
+    FOR_EACH_WORKER (worker)
+        lock_acquire(&worker->lock);
+}
+
+void crew_unlock(void) {
+    FOR_EACH_WORKER (worker)
+        lock_release(&worker->lock);
+}
+
+void crew_drain_ready(struct worker *worker, void *const *tags, size_t count, bool was_rung) {
+    lock_acquire(&worker->lock);
+    for (size_t i = 0; i < count; i++) {
+        /* The record may have gone to another thread since the event, which does no harm. */
+        struct thread *thread = (struct thread *)((char *)tags[i] - offsetof(struct thread, probe));
+        if (thread->worker == worker)
+            worker_drain(worker, thread);
+    }
+    if (was_rung && atomic_exchange(&worker->bell->has_full_ring, false))
+        FOR_EACH_THREAD (thread)
+            if (thread->worker == worker && thread->probe.needs_draining)
+                worker_drain(worker, thread);
+    lock_release(&worker->lock);
+}
+
+static void help(void *argument) {
+    struct helper *helper = argument;
+    struct worker *worker = crew.spares[helper - crew.helpers];
+    doorbell_open(&helper->bell);
+    while (!helper->is_dismissed) {
+        void *tags[DOORBELL_MAX_READY];
+        bool was_rung;
+        size_t count = doorbell_wait(&helper->bell, NEVER, tags, &was_rung);
+        crew_drain_ready(worker, tags, count, was_rung || helper->bell.has_full_ring);
+    }
+}
+
+struct worker *crew_next_worker(void) {
+    return crew.workers[crew.turn++ % crew.count];
+}
+
+static size_t max_workers(void) {
+    uint64_t cpus[16] = {0};
+    size_t count = 0;
+    if (settings.options.max_collectors)
+        return settings.options.max_collectors;
+    SYS(sched_getaffinity, 0, sizeof cpus, cpus);
+    for (size_t i = 0; i < COUNT_OF(cpus); i++)
+        count += (size_t)__builtin_popcountll(cpus[i]);
+    return MIN(count, DEFAULT_MAX_WORKERS);
+}
+
+static void share_memory(void) {
+    FOR_EACH_WORKER (worker)
+        worker->memory_bytes = settings.options.memory_bytes / crew.count;
+}
+
+static void add_helper(void) {
+    struct helper *helper = &crew.helpers[crew.count];
+    struct worker **worker = &crew.spares[crew.count];
+    helper->is_dismissed = false;
+    if ((!*worker && !(*worker = worker_create(&helper->bell))) ||
+        raw_thread_start(&helper->thread, help, helper, false))
+        return;
+    lock_acquire(&(*worker)->lock);
+    crew.workers[crew.count++] = *worker;
+    job.state->output.has_helpers = true;
+    share_memory();
+    message_verbose("process %d: %zu collector threads", sys_pid(), crew.count);
+    size_t number = 0;
+    FOR_EACH_THREAD (thread)
+        if (thread->is_attached && number++ % crew.count == crew.count - 1)
+            roster_move(thread, *worker);
+}
+
+void crew_review(uint64_t now) {
+    if (now - crew.reviewed_ns < REVIEW_INTERVAL)
+        return;
+    uint64_t cpu = raw_thread_cpu_ns(), losses = 0;
+    bool is_busy =
+        crew.reviewed_ns && cpu - crew.cpu_at_review_ns > (now - crew.reviewed_ns) * crew.count / 2;
+    crew.reviewed_ns = now;
+    crew.cpu_at_review_ns = cpu;
+    FOR_EACH_WORKER (worker) {
+        losses += worker->recent_losses;
+        worker->recent_losses = 0;
+    }
+    if ((is_busy || losses > 16) && roster_count() > crew.count && crew.count < max_workers())
+        add_helper();
+}
+
+void crew_dismiss_helpers(void) {
+    for (; crew.count > 1; crew.workers[crew.count] = NULL) {
+        struct helper *helper = &crew.helpers[--crew.count];
+        helper->is_dismissed = true;
+        doorbell_ring(&helper->bell);
+        lock_release(&crew.workers[crew.count]->lock);
+        raw_thread_join(&helper->thread, sys_now_ns() + JOIN_PATIENCE);
+        doorbell_close(&helper->bell);
+    }
+    share_memory();
+    FOR_EACH_THREAD (thread)
+        if (thread->worker != crew.workers[0])
+            roster_move(thread, crew.workers[0]);
+}

@@ -1,0 +1,111 @@
+#include "recorder/host_thread.h"
+
+#include "engine/timer_signal.h"
+#include "recorder/books.h"
+#include "recorder/collector.h"
+#include "recorder/masks.h"
+#include "recorder/recorder.h"
+#include "recorder/requests.h"
+#include "recorder/roster.h"
+#include "recorder/signal_stack.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#define ATTACH_LIMIT SECOND
+/* Above a thread's first frame lie libc's two frames, and then its control block. */
+#define ABOVE_FIRST_FRAME KIB
+/* More than that control block, which counts towards the stack's size. */
+#define CONTROL_BLOCK_BYTES (8 * KIB)
+#define MAX_TRUSTED_MAIN_STACK (64 * MIB)
+
+extern void *libc_stack_end __asm__("__libc_stack_end");
+
+static pthread_key_t end_key;
+static bool has_end_key;
+static PER_THREAD struct thread *current;
+static PER_THREAD int destructor_rounds;
+
+static void end(void *unused) {
+    struct thread *thread = current;
+    if (!thread || !recorder_is_running())
+        return;
+    /* Stay for the host's own destructors. */
+    if (++destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS && !pthread_setspecific(end_key, &end_key))
+        return;
+    current = NULL;
+    signal_stack_remove();
+    SYS(prctl, PR_GET_NAME, thread->name);
+    thread->last_reading = books_read_own_clock();
+    roster_note_lifetime(thread->last_reading.cpu_ns);
+    bool is_attached = thread->is_attached;
+    __atomic_store_n(&thread->ended_ns, sys_now_ns(), __ATOMIC_RELEASE);
+    thread_announce_end(thread);
+    /* Counts from the kernel's accounting are gone with the thread. */
+    if (job.state->counted_events.count)
+        request_await(REQUEST_ATTENTION, ATTACH_LIMIT);
+    else if (is_attached || !roster_is_watching())
+        request_post(REQUEST_ATTENTION);
+}
+
+static void announce(struct thread *thread) {
+    thread->tid = sys_tid();
+    SYS(prctl, PR_GET_NAME, thread->name);
+    signal_stack_install(&thread->signal_stack);
+    current = thread;
+    if (has_end_key)
+        pthread_setspecific(end_key, &end_key);
+    thread_announce(thread);
+}
+
+struct thread *host_thread_prepare(void *(*routine)(void *), void *argument, size_t stack_bytes) {
+    struct thread *thread =
+        recorder_is_running() && has_end_key && !collector_is_done() ? thread_allocate() : NULL;
+    if (thread) {
+        thread->routine = routine;
+        thread->argument = argument;
+        thread->function = (uintptr_t)routine;
+        thread->stack_bytes = stack_bytes;
+        thread->hides_timer_signal = masks_is_hidden_here();
+    }
+    return thread;
+}
+
+void host_thread_begin(struct thread *thread) {
+    uintptr_t top = (uintptr_t)pthread_self();
+    if (thread->stack_bytes > CONTROL_BLOCK_BYTES)
+        timer_signal_set_stack(top - thread->stack_bytes + CONTROL_BLOCK_BYTES,
+                               MIN((uintptr_t)__builtin_frame_address(0) + ABOVE_FIRST_FRAME, top));
+    masks_begin_thread(thread->hides_timer_signal);
+    /* Only the thread itself can open its mask, should it turn out to need the timer. */
+    bool may_wait = roster_expects_short_thread() && (masks_are_hiding() || !masks_blocks_everything());
+    thread->may_wait = may_wait;
+    announce(thread);
+    if (!may_wait)
+        request_await(REQUEST_ATTENTION, ATTACH_LIMIT);
+    else if (!roster_is_watching())
+        request_post(REQUEST_ATTENTION);
+    masks_hide();
+}
+
+void host_thread_begin_first(uint64_t earlier_cpu_ns) {
+    static bool has_run; /* if so, this is a forked child, whose thread knows its stack */
+    if (!has_run) {
+        uintptr_t top = (uintptr_t)libc_stack_end;
+        has_end_key = !pthread_key_create(&end_key, end);
+        if (sys_tid() == sys_pid())
+            timer_signal_set_stack(top - MIN(sys_soft_limit(RLIMIT_STACK), MAX_TRUSTED_MAIN_STACK),
+                                   top + sizeof top);
+    }
+    has_run = true;
+    struct thread *thread = thread_allocate();
+    if (thread) {
+        thread->earlier_cpu_ns = earlier_cpu_ns;
+        announce(thread);
+    }
+}
+
+void host_thread_forget(void) {
+    current = NULL;
+}

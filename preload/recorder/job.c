@@ -1,0 +1,249 @@
+#include "recorder/job.h"
+
+#include "base/environment.h"
+#include "base/files.h"
+
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SIGNATURE (UINT64_C(0x70657266656374) << 8 ^ sizeof(struct job_state))
+#define NAME_PREFIX ".perfect-job-"
+#define HANDOFF_LIFE (10 * SECOND)
+#define REAP_AGE_SECONDS 60
+#define MAX_ENTRIES_TO_SCAN 200
+
+struct job job;
+
+static uint64_t stderr_identity;
+static char variable[PATH_BYTES + 256];
+
+/* Fixed, so that a descendant finds the file whatever its own TMPDIR. The last is the job's directory. */
+static const char *const folders[] = {"/dev/shm", "/tmp", job.directory};
+
+static bool name_state(uint64_t folder, uint64_t name) {
+    return folder < COUNT_OF(folders) &&
+           TEXT_PRINT(job.state_path, "%s/" NAME_PREFIX "%lx", folders[folder], name);
+}
+
+/* The variable is a list of hexadecimal numbers, each followed by a comma, and then the directory. */
+static bool read_variable(uint64_t fingerprint, struct slice *rest) {
+    const char *value = environment_find(environ, JOB_VARIABLE);
+    uint64_t found;
+    *rest = slice_of(value ? value : "");
+    return slice_take_number(rest, 16, &found) && found == fingerprint && slice_take_prefix(rest, ",");
+}
+
+bool job_was_refused(uint64_t fingerprint) {
+    struct slice rest;
+    return read_variable(fingerprint, &rest) && slice_is(rest, "refused");
+}
+
+void job_refuse(uint64_t fingerprint) {
+    TEXT_PRINT(variable, JOB_VARIABLE "=%lx,refused", fingerprint);
+    environment_put(variable);
+}
+
+bool job_recall(uint64_t fingerprint) {
+    uint64_t folder, name, *const fields[] = {&job.id, &job.start_ns, &stderr_identity, &folder, &name};
+    struct slice rest;
+    if (!read_variable(fingerprint, &rest))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (!slice_take_number(&rest, 16, fields[i]) || !slice_take_prefix(&rest, ","))
+            return false;
+    if (!slice_copy(rest, job.directory, sizeof job.directory))
+        return false;
+    if (!name_state(folder, name))
+        job.state_path[0] = '\0';
+    return true;
+}
+
+static struct job_state *map_state(int fd, int protection) {
+    struct stat status;
+    if (file_status_of(fd, &status) || !S_ISREG(status.st_mode) ||
+        (size_t)status.st_size < sizeof(struct job_state))
+        return NULL;
+    long address = SYS(mmap, 0, sizeof(struct job_state), protection, MAP_SHARED, fd, 0);
+    return address < 0 ? NULL : (struct job_state *)address;
+}
+
+/* The folders are open to all, so a file of another user's could be anything. */
+static int open_own(const char *path, int access_mode) {
+    struct stat status;
+    int fd = file_open(path, access_mode | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0 || (!file_status_of(fd, &status) && status.st_uid == (uid_t)SYS(geteuid)))
+        return fd;
+    SYS(close, fd);
+    return -EACCES;
+}
+
+bool job_attach(int state_fd) {
+    int fd = state_fd >= 0 ? state_fd : open_own(job.state_path, O_RDWR);
+    /* Someone may be trying whether it is the last. */
+    for (int i = 0; fd >= 0 && i < 100 && SYS(flock, fd, LOCK_SH | LOCK_NB) == -EAGAIN; i++)
+        sys_sleep(100 * MICROSECOND);
+    job.state = fd >= 0 ? map_state(fd, PROT_READ | PROT_WRITE) : NULL;
+    if (fd >= 0 && state_fd < 0)
+        SYS(close, fd);
+    if (job.state && job.state->signature != SIGNATURE) {
+        pages_free(job.state, sizeof *job.state);
+        job.state = NULL;
+    }
+    return job.state;
+}
+
+static bool is_standing(const struct handoff *handoff, int pid) {
+    return pid > 0 && sys_now_ns() - handoff->time_ns < HANDOFF_LIFE && SYS(kill, pid, 0) != -ESRCH;
+}
+
+static bool has_handoff(const struct job_state *state) {
+    for (const struct handoff *at = state->handoffs; at < state->handoffs + COUNT_OF(state->handoffs); at++)
+        if (at->pid && at->pid != sys_pid() && is_standing(at, at->pid))
+            return true;
+    return false;
+}
+
+enum liveness { ALIVE, DEAD, UNKNOWN };
+
+static enum liveness examine(const char *path, bool removes_if_dead) {
+    int fd = open_own(path, O_RDONLY);
+    if (fd < 0)
+        return UNKNOWN;
+    bool is_alive = SYS(flock, fd, LOCK_EX | LOCK_NB) == -EAGAIN;
+    struct job_state *state = is_alive ? NULL : map_state(fd, PROT_READ);
+    is_alive |= state && state->signature == SIGNATURE && has_handoff(state);
+    pages_free(state, sizeof *state);
+    /* Of two that leave at once, the one that removes the file is the last. */
+    bool is_dead = !is_alive && (!removes_if_dead || !SYS(unlinkat, AT_FDCWD, path, 0));
+    SYS(close, fd);
+    return is_alive ? ALIVE : is_dead ? DEAD : UNKNOWN;
+}
+
+bool job_is_alive_at(const char *state_path) {
+    return strchr(state_path, '/') &&
+           strncmp(strrchr(state_path, '/') + 1, NAME_PREFIX, strlen(NAME_PREFIX)) == 0 &&
+           examine(state_path, false) == ALIVE;
+}
+
+struct reaper {
+    const char *folder;
+    size_t entries;
+};
+
+/* A job that ended by SIGKILL, or in a program that we cannot enter, leaves its file behind. */
+static bool reap(const char *name, void *context) {
+    struct reaper *reaper = context;
+    char path[JOB_STATE_PATH_BYTES];
+    struct stat status;
+    if (strncmp(name, NAME_PREFIX, strlen(NAME_PREFIX)) == 0 &&
+        TEXT_PRINT(path, "%s/%s", reaper->folder, name) && !file_status(path, &status) &&
+        (uint64_t)status.st_mtime + REAP_AGE_SECONDS < sys_clock_ns(CLOCK_REALTIME) / SECOND)
+        examine(path, true);
+    return ++reaper->entries < MAX_ENTRIES_TO_SCAN;
+}
+
+static struct job_state *create_state(void) {
+    int fd = file_open(job.state_path, O_RDWR | O_CREAT | O_EXCL);
+    if (fd < 0)
+        return NULL;
+    /* Written out, not a hole: touching a hole on a full file system raises SIGBUS. */
+    void *zeros = pages_map(sizeof(struct job_state), MAP_PRIVATE);
+    struct write_guard guard = write_guard_begin();
+    bool is_ready = zeros && !SYS(fchmod, fd, 0600) && !SYS(flock, fd, LOCK_SH | LOCK_NB) &&
+                    !file_write_at(fd, zeros, sizeof(struct job_state), 0);
+    write_guard_end(guard);
+    pages_free(zeros, sizeof(struct job_state));
+    struct job_state *state = is_ready ? map_state(fd, PROT_READ | PROT_WRITE) : NULL;
+    if (!state)
+        SYS(unlinkat, AT_FDCWD, job.state_path, 0);
+    SYS(close, fd);
+    return state;
+}
+
+bool job_found(uint64_t fingerprint, bool is_recalled) {
+    uint64_t name = hash_words(sys_clock_ns(CLOCK_REALTIME), (uint64_t)sys_pid()), folder = 0;
+    name = name << 32 | hash_words((uintptr_t)&name, sys_now_ns());
+    if (!is_recalled) {
+        job.id = name;
+        job.start_ns = sys_now_ns();
+        stderr_identity = file_identity_of(STDERR_FILENO);
+        if (SYS(getcwd, job.directory, sizeof job.directory) < 0 || job.directory[0] != '/')
+            job.directory[0] = '\0';
+    }
+    while (folder < COUNT_OF(folders) && !(name_state(folder, name) && (job.state = create_state())))
+        folder++;
+    if (!job.state) {
+        /* Forked children still share this. Others will make their own, and join the output. */
+        job.state_path[0] = '\0';
+        job.state = pages_map(sizeof *job.state, MAP_SHARED);
+    } else if (!is_recalled) {
+        file_list(folders[folder], reap, &(struct reaper){folders[folder], 0});
+    }
+    if (!job.state)
+        return false;
+    job.is_founder = true;
+    job.state->signature = SIGNATURE;
+    job.state->first_pid = is_recalled ? 0 : sys_pid();
+    job.state->has_summary = job.state->output.has_stream_header = is_recalled;
+    job.state->messages.stderr_identity = stderr_identity;
+    TEXT_PRINT(variable, JOB_VARIABLE "=%lx,%lx,%lx,%lx,%lx,%lx,%s", fingerprint, job.id, job.start_ns,
+               stderr_identity, folder, name, job.directory);
+    return !environment_put(variable);
+}
+
+bool job_is_first_process(void) {
+    return job.state->first_pid == sys_pid();
+}
+
+static struct handoff *handoff_of(int pid) {
+    return &job.state->handoffs[(size_t)pid % COUNT_OF(job.state->handoffs)];
+}
+
+void job_leave_handoff(int pid, const struct handoff *handoff) {
+    struct handoff *slot = handoff_of(pid);
+    slot->pid = 0;
+    slot->is_member = handoff->is_member;
+    slot->has_written = handoff->has_written;
+    slot->thread_cpu_ns = handoff->thread_cpu_ns;
+    slot->process_cpu_ns = handoff->process_cpu_ns;
+    slot->time_ns = sys_now_ns();
+    slot->pid = pid;
+}
+
+void job_expect(int pid) {
+    if (handoff_of(pid)->pid != pid)
+        job_leave_handoff(pid, &(struct handoff){0});
+}
+
+struct handoff job_take_handoff(int pid) {
+    struct handoff *slot = handoff_of(pid);
+    struct handoff taken = {pid,           slot->is_member,     slot->has_written,
+                            slot->time_ns, slot->thread_cpu_ns, slot->process_cpu_ns};
+    bool is_ours = atomic_compare_exchange_strong(&slot->pid, &(int){pid}, 0) && is_standing(&taken, pid);
+    return is_ours ? taken : (struct handoff){0};
+}
+
+int job_state_fd(void) {
+    int fd = kept_fd(KEPT_JOB_STATE);
+    return fd >= 0 ? fd : kept_replace(KEPT_JOB_STATE, open_own(job.state_path, O_RDWR));
+}
+
+bool job_leave(void) {
+    /* In place, as other threads may be looking at it. */
+    struct job_state *copy = pages_map(sizeof *copy, MAP_PRIVATE);
+    if (!copy)
+        return false;
+    memcpy(copy, job.state, offsetof(struct job_state, control));
+    memcpy(copy->count_totals, job.state->count_totals, sizeof copy->count_totals);
+    copy->count_rows = job.state->count_rows;
+    memcpy(&copy->messages, &job.state->messages, sizeof copy->messages);
+    /* Lines that wait go with the first process or the last, which print as they end. */
+    if (job_is_first_process())
+        job.state->messages.taken = copy->messages.posted;
+    SYS(mremap, copy, sizeof *copy, sizeof *copy, MREMAP_MAYMOVE | MREMAP_FIXED, job.state);
+    bool is_last = job.state_path[0] ? examine(job.state_path, true) == DEAD : job_is_first_process();
+    if (!is_last && !job_is_first_process())
+        job.state->messages.taken = job.state->messages.posted;
+    return is_last;
+}

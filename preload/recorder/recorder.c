@@ -1,0 +1,299 @@
+#include "recorder/recorder.h"
+
+#include "base/files.h"
+#include "base/originals.h"
+#include "base/sandbox.h"
+#include "output/naming.h"
+#include "recorder/books.h"
+#include "recorder/collector.h"
+#include "recorder/credentials.h"
+#include "recorder/dispositions.h"
+#include "recorder/host_thread.h"
+#include "recorder/masks.h"
+#include "recorder/requests.h"
+#include "recorder/self.h"
+#include "recorder/settings.h"
+#include "recorder/summary.h"
+#include "recorder/window.h"
+#include "recorder/worker.h"
+
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#define SHORT_LIMIT (2 * SECOND)
+#define WRITE_LIMIT (30 * SECOND)
+
+#ifndef MADV_WIPEONFORK
+#define MADV_WIPEONFORK 18
+#endif
+
+extern char per_process_start[] __asm__("__start_per_process") __attribute__((visibility("hidden")));
+extern char per_process_end[] __asm__("__stop_per_process") __attribute__((visibility("hidden")));
+
+static _Atomic bool is_on;
+static int *owner_pid; /* in a page that any kind of fork wipes */
+static uint32_t known_filter_count;
+static PER_PROCESS _Atomic bool is_suspended, has_secured_access;
+static PER_THREAD struct handover fork_handover;
+static PER_THREAD bool is_forking;
+
+bool recorder_is_running(void) {
+    return is_on && *owner_pid == sys_pid();
+}
+
+static void rotate(void) {
+    if (recorder_is_running())
+        request_post(REQUEST_ROTATE);
+}
+
+static void turn_off(void) {
+    is_on = false;
+    masks_reveal();
+    dispositions_uncover();
+}
+
+/* Descriptors that the settings name by number, as long as the number still means that file. */
+static struct kept_set with_given_descriptors(struct kept_set kept, bool keeps_name) {
+    for (int role = 0; role < KEPT_ROLES; role++) {
+        int fd = settings.given_fds[role];
+        if (kept.fd[role] < 0 && fd >= 0 && file_identity_of(fd) == job.state->given_identities[role])
+            kept.fd[role] = fd;
+    }
+    if (settings.output.is_per_process && !keeps_name) /* the inherited output is another's */
+        kept.fd[KEPT_OUTPUT] = kept.fd[KEPT_OUTPUT_PART] = -1;
+    return kept;
+}
+
+/* The order of start-up, for a new image and for a forked child alike. */
+static void begin_process(struct handover *handover, const struct handoff *earlier) {
+    recorded_process = (struct profile_process){.pid = sys_pid(),
+                                                .parent_pid = (int)SYS(getppid),
+                                                .started_ns = sys_now_ns(),
+                                                .follows_exec = earlier->has_written};
+    SYS(prctl, PR_GET_NAME, recorded_process.name);
+    *owner_pid = sys_pid();
+    is_on = true;
+    dispositions_cover(&(struct disposition_callbacks){recorder_finish, recorder_snapshot,
+                                                       settings.options.switch_on_signal ? rotate : NULL});
+    host_thread_begin_first(earlier->thread_cpu_ns);
+    struct kept_set kept = with_given_descriptors(
+        handover->kept, earlier->is_member && !naming_uses(settings.options.output, 'c'));
+    bool has_started = collector_start(&kept, earlier);
+    handover_release(handover);
+    masks_hide();
+    message_flush();
+    if (has_started)
+        return;
+    turn_off();
+    if (job.is_founder)
+        settings_refuse();
+    else
+        job_leave();
+}
+
+static void start(void) {
+    struct handover handover = HANDOVER_NONE;
+    originals();
+    pages_size();
+    /* A setuid program's environment belongs to someone who must not choose what it writes. */
+    if (getauxval(AT_SECURE) || !(owner_pid = pages_map(pages_size(), MAP_PRIVATE)))
+        return;
+    SYS(madvise, owner_pid, pages_size(), MADV_WIPEONFORK);
+    self_discover();
+    if (settings_load(&handover)) {
+        known_filter_count = job.state->filter_count;
+        struct handoff earlier = job_take_handoff(sys_pid());
+        begin_process(&handover, &earlier);
+    }
+    handover_release(&handover);
+}
+
+void recorder_start(void) {
+    static _Atomic bool has_started;
+    if (has_started || atomic_exchange(&has_started, true))
+        return;
+    int saved_errno = errno;
+    start();
+    errno = saved_errno;
+}
+
+void recorder_before_fork(void) {
+    fork_handover = HANDOVER_NONE;
+    is_forking = recorder_is_running() && !collector_is_done();
+    if (is_forking && handover_is_needed() && !settings.options.no_inherit)
+        handover_borrow(&fork_handover, sys_pid());
+}
+
+void recorder_after_fork_in_parent(void) {
+    handover_release(&fork_handover);
+}
+
+/* A filter that the host installed by a bare system call went unnoticed, and did not bind the old collector.
+ */
+static bool is_sandbox_safe(void) {
+    uint32_t count = sandbox_filter_count();
+    if (count != known_filter_count)
+        sandbox_avoid(sandbox_examine(NULL));
+    known_filter_count = count;
+    return sandbox_allows(RISK_ESSENTIAL);
+}
+
+void recorder_after_fork_in_child(void) {
+    if (!is_on)
+        return;
+    int saved_errno = errno;
+    memset(per_process_start, 0, (size_t)(per_process_end - per_process_start));
+    host_thread_forget();
+    if (is_forking && !settings.options.no_inherit && is_sandbox_safe()) {
+        unwind_after_fork();
+        settings_after_fork();
+        begin_process(&fork_handover, &(struct handoff){0});
+    } else {
+        handover_release(&fork_handover);
+        turn_off();
+        job_leave();
+    }
+    errno = saved_errno;
+}
+
+/* A suspended collector is about to come back. */
+static bool ask(uint32_t requests, uint64_t limit_ns) {
+    if (!recorder_is_running())
+        return false;
+    for (int i = 0; is_suspended && i < 1000; i++)
+        sys_sleep(MILLISECOND);
+    return !collector_is_done() && request_await(requests, limit_ns);
+}
+
+void recorder_finish(void) {
+    if (!recorder_is_running())
+        return;
+    ask(REQUEST_FINISH, WRITE_LIMIT);
+    message_flush();
+    summary_print();
+}
+
+static void give_way_to_fatal_signal(void) {
+    for (int i = 0; i < 100 && recorder_is_running() && dispositions_is_dying(); i++)
+        sys_sleep(10 * MILLISECOND);
+}
+
+void recorder_before_exit(void) {
+    recorder_finish();
+    give_way_to_fatal_signal();
+}
+
+void recorder_before_exec(char *const *variables, struct handover *handover) {
+    *handover = HANDOVER_NONE;
+    /* After vfork we may read our state and write the job's, but not our own. */
+    if (!is_on || !*owner_pid || collector_is_done())
+        return;
+    bool is_own_process = recorder_is_running();
+    bool stays_in_job = self_is_preloaded_by(variables) && (is_own_process || !settings.options.no_inherit);
+    if (stays_in_job && handover_is_needed())
+        handover_borrow(handover, *owner_pid);
+    struct handoff handoff = {0};
+    if (is_own_process) {
+        ask(REQUEST_PAUSE | (!stays_in_job && job_is_first_process() ? REQUEST_SUMMARY : 0), WRITE_LIMIT);
+        message_flush();
+        summary_print();
+        give_way_to_fatal_signal();
+        handoff.has_written = recorded_process.is_announced || recorded_process.follows_exec;
+        handoff.is_member = true;
+        handoff.thread_cpu_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        handoff.process_cpu_ns = books_process_cpu_ns();
+    }
+    if (stays_in_job)
+        job_leave_handoff(sys_pid(), &handoff);
+    masks_reveal();
+    dispositions_reveal_ignored();
+}
+
+void recorder_after_failed_exec(struct handover *handover) {
+    handover_release(handover);
+    if (!is_on || !*owner_pid)
+        return;
+    job_take_handoff(sys_pid());
+    if (ask(REQUEST_RESUME, SHORT_LIMIT)) {
+        if (masks_are_hiding())
+            dispositions_claim_timer_signal();
+        masks_hide();
+    }
+}
+
+void recorder_after_spawn(int child) {
+    if (recorder_is_running() && !settings.options.no_inherit)
+        job_expect(child);
+}
+
+void recorder_before_unload(void) {
+    ask(REQUEST_DRAIN, SHORT_LIMIT);
+}
+
+void recorder_after_unload(void) {
+    ask(REQUEST_DRAIN | REQUEST_DOUBT_MODULES, SHORT_LIMIT);
+}
+
+void recorder_before_confinement(void) {
+    if (recorder_is_running() && !has_secured_access)
+        has_secured_access = ask(REQUEST_SECURE_ACCESS, WRITE_LIMIT);
+}
+
+void recorder_before_credentials_change(void) {
+    if (recorder_is_running() && !has_secured_access && credentials_are_privileged())
+        recorder_before_confinement();
+}
+
+void recorder_after_credentials_change(void) {
+    if (recorder_is_running() && has_secured_access && credentials_note())
+        ask(REQUEST_FOLLOW_CREDENTIALS, WRITE_LIMIT);
+}
+
+void recorder_before_seccomp(const struct sock_fprog *filter) {
+    if (!recorder_is_running())
+        return;
+    sandbox_avoid(filter ? sandbox_examine(filter) : RISK_ESSENTIAL);
+    if (sandbox_allows(RISK_ESSENTIAL))
+        return;
+    message_once(
+        "the profile of %s ends where it enters a seccomp sandbox that would kill it for our system calls",
+        self_command());
+    recorder_finish();
+    raw_thread_join(&collector_thread, sys_now_ns() + SHORT_LIMIT);
+    turn_off();
+}
+
+bool recorder_suspend(struct handover *handover) {
+    *handover = HANDOVER_NONE;
+    recorder_before_confinement();
+    if (!recorder_is_running() || collector_is_done())
+        return false;
+    handover_borrow(handover, sys_pid());
+    ask(REQUEST_SUSPEND, WRITE_LIMIT);
+    if (!atomic_exchange(&is_suspended, true)) {
+        if (raw_thread_join(&collector_thread, sys_now_ns() + SHORT_LIMIT))
+            return true;
+        is_suspended = false;
+    }
+    handover_release(handover);
+    return false;
+}
+
+void recorder_resume(struct handover *handover) {
+    struct kept_set kept = with_given_descriptors(handover->kept, true);
+    collector_start(&kept, NULL);
+    is_suspended = false;
+    handover_release(handover);
+}
+
+void recorder_set_enabled(bool is_enabled) {
+    if (!recorder_is_running())
+        return;
+    window_set_for_process(is_enabled ? window_all_events() : 0);
+    ask(REQUEST_ATTENTION, WRITE_LIMIT);
+    masks_hide();
+}
+
+void recorder_snapshot(void) {
+    ask(REQUEST_FLUSH, WRITE_LIMIT);
+}

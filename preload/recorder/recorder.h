@@ -1,0 +1,45 @@
+/* The life of a profiled process, as the hooks report it. Context: host threads. All of these leave errno
+ * alone, and do nothing in a process that is not recording. */
+#pragma once
+
+#include "recorder/handover.h"
+
+/* Does its work once; any hook may be the first to run. */
+void recorder_start(void);
+
+/* False also in a child of vfork or of a raw clone, which has our memory but not our threads. */
+bool recorder_is_running(void);
+
+void recorder_before_fork(void);
+void recorder_after_fork_in_parent(void);
+void recorder_after_fork_in_child(void);
+
+/* Completes this process's profile. Safe in a signal handler. */
+void recorder_finish(void);
+/* The same before an exit, which must not overtake a fatal signal that another thread is handling. */
+void recorder_before_exit(void);
+
+/* Safe after vfork. On return, the handover is to be passed on if it is borrowed. */
+void recorder_before_exec(char *const *variables, struct handover *handover);
+void recorder_after_failed_exec(struct handover *handover);
+void recorder_after_spawn(int child);
+
+/* Samples in the rings have to be unwound while their code is still there. */
+void recorder_before_unload(void);
+void recorder_after_unload(void);
+
+/* Before a change that may put the output out of reach. */
+void recorder_before_confinement(void);
+void recorder_before_credentials_change(void);
+void recorder_after_credentials_change(void);
+
+struct sock_fprog;
+/* NULL for a mode that allows next to nothing. */
+void recorder_before_seccomp(const struct sock_fprog *filter);
+
+/* For calls that need a single thread. False if ours could not be stopped, and resume is not to be called. */
+bool recorder_suspend(struct handover *handover);
+void recorder_resume(struct handover *handover);
+
+void recorder_set_enabled(bool is_enabled);
+void recorder_snapshot(void);

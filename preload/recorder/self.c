@@ -1,0 +1,95 @@
+#include "recorder/self.h"
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "unwind/unwinder.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#define PRELOAD "LD_PRELOAD"
+#define PRELOAD_SEPARATORS ": "
+
+static char command[256], invoked_as[256], library_name[256];
+
+static const char *base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static bool next_preload(const char **list, struct slice *entry) {
+    while (**list && strchr(PRELOAD_SEPARATORS, **list))
+        ++*list;
+    *entry = (struct slice){*list, 0};
+    for (; **list && !strchr(PRELOAD_SEPARATORS, **list); ++*list)
+        entry->length++;
+    return entry->length;
+}
+
+static void replace_in_preload(const char *relative, const char *absolute) {
+    static char variable[2 * PATH_BYTES];
+    struct text text = TEXT_OVER(variable);
+    const char *list = environment_find(environ, PRELOAD);
+    /* The loader has no way to quote its separators. */
+    if (!list || strchr(absolute, ':') || strchr(absolute, ' '))
+        return;
+    text_add(&text, PRELOAD "=");
+    const char *separator = "";
+    for (struct slice entry; next_preload(&list, &entry); separator = ":") {
+        bool is_ours = entry.length == strlen(relative) && memcmp(entry.data, relative, entry.length) == 0;
+        entry = is_ours ? slice_of(absolute) : entry;
+        text_add(&text, "%s%.*s", separator, (int)entry.length, entry.data);
+    }
+    if (!text.is_cut)
+        environment_put(variable);
+}
+
+static void locate_library(void) {
+    char path[PATH_BYTES], directory[PATH_BYTES] = "";
+    Dl_info library;
+    if (!dladdr(command, &library) || !library.dli_fname)
+        library.dli_fname = "libperfect.so";
+    TEXT_PRINT(library_name, "%s", base_name(library.dli_fname));
+    bool is_relative = library.dli_fname[0] != '/' && SYS(getcwd, directory, sizeof directory) > 0;
+    TEXT_PRINT(path, "%s%s%s", directory, is_relative ? "/" : "", library.dli_fname);
+    if (is_relative)
+        replace_in_preload(library.dli_fname, path);
+    path[base_name(path) - path] = '\0';
+    unwind_prepare(path, environment_find(environ, "LD_LIBRARY_PATH"));
+}
+
+void self_discover(void) {
+    const char *path = (const char *)getauxval(AT_EXECFN);
+    TEXT_PRINT(invoked_as, "%s", program_invocation_short_name ? program_invocation_short_name : "");
+    /* After fexecve the path is only a descriptor's number. */
+    TEXT_PRINT(command, "%s", path && strncmp(path, "/dev/fd/", 8) != 0 ? base_name(path) : invoked_as);
+    locate_library();
+}
+
+const char *self_command(void) {
+    return command;
+}
+
+bool self_has_name(struct slice glob) {
+    return slice_matches_glob(slice_of(command), glob) || slice_matches_glob(slice_of(invoked_as), glob);
+}
+
+struct slice self_command_line(void) {
+    static char text[2048];
+    static struct slice line;
+    if (!line.data) {
+        line = file_read_start("/proc/self/cmdline", text, sizeof text);
+        line.length -= line.length && !text[line.length - 1];
+    }
+    return line.length ? line : slice_of(command);
+}
+
+bool self_is_preloaded_by(char *const *variables) {
+    const char *list = environment_find(variables, PRELOAD);
+    for (struct slice entry; list && next_preload(&list, &entry);)
+        if (slice_ends_with(entry, library_name))
+            return true;
+    return false;
+}

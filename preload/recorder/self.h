@@ -1,0 +1,16 @@
+/* What this image knows about itself: its command, and where our library came from. */
+#pragma once
+
+#include "base/slice.h"
+
+/* Context: start-up. Also makes a relative LD_PRELOAD absolute, so that it outlasts a chdir. */
+void self_discover(void);
+
+/* The executable's or script's file name, without its directory. */
+const char *self_command(void);
+bool self_has_name(struct slice glob);
+/* NUL-separated, and cut short if it is long. */
+struct slice self_command_line(void);
+
+/* Context: any. Whether a program started with these variables would load this library. */
+bool self_is_preloaded_by(char *const *variables);

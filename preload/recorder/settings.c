@@ -1,0 +1,227 @@
+#include "recorder/settings.h"
+
+#include "base/calendar.h"
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/sandbox.h"
+#include "engine/event_choice.h"
+#include "engine/event_names.h"
+#include "output/naming.h"
+#include "recorder/dispositions.h"
+#include "recorder/self.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+struct settings settings;
+
+static struct utsname machine;
+
+static const char *raw_option(const char *name) {
+    const char *value = environment_find(environ, name);
+    return value ? value : "";
+}
+
+/* With the host's name, since launchers carry the environment to other machines. */
+static uint64_t find_fingerprint(void) {
+    uint64_t hash = hash_string(options_fingerprint(environ), machine.nodename);
+    hash = naming_fingerprint(hash, raw_option("PERFECT_OUTPUT"), environ);
+    return naming_fingerprint(hash, raw_option("PERFECT_STAT_OUTPUT"), environ);
+}
+
+static struct naming_facts naming_facts(void) {
+    return (struct naming_facts){job.directory, self_command(),         machine.nodename,
+                                 sys_pid(),     job.state->start_stamp, environ};
+}
+
+static bool join_job(struct handover *handover) {
+    bool is_recalled = job_recall(settings.fingerprint);
+    handover_receive(handover);
+    if (!is_recalled) {
+        handover_release(handover);
+        return job_found(settings.fingerprint, false);
+    }
+    if (job_attach(handover->kept.fd[KEPT_JOB_STATE]) && (handover->is_borrowed || !job.state->is_lending))
+        return true;
+    /* Started by posix_spawn or system, which give us no moment to hand anything over. */
+    handover_borrow(handover, (int)SYS(getppid));
+    return job.state || job_attach(handover->kept.fd[KEPT_JOB_STATE]) ||
+           job_found(settings.fingerprint, true);
+}
+
+static bool examine_sandbox(void) {
+    struct job_state *state = job.state;
+    uint32_t count = sandbox_filter_count();
+    /* Filters are only ever added, so as many as the founder had are the same ones. */
+    bool is_known = !job.is_founder && count == state->filter_count && count != UINT32_MAX;
+    uint32_t risks = is_known ? state->fatal_risks : count ? sandbox_examine(NULL) : 0;
+    sandbox_avoid(risks);
+    if (job.is_founder) {
+        state->filter_count = count;
+        state->fatal_risks = risks;
+    }
+    if (!sandbox_allows(RISK_ESSENTIAL))
+        message_once("%s is not profiled: its seccomp filter would kill it for system calls that we need",
+                     self_command());
+    return sandbox_allows(RISK_ESSENTIAL);
+}
+
+static bool settle_for_job(struct text *problem) {
+    struct options *options = &settings.options;
+    struct job_state *state = job.state;
+    TEXT(detail, 400);
+    if (options->switch_max_files && !options->switch_bytes && !options->switch_ns &&
+        !options->switch_on_signal)
+        text_add(problem, "PERFECT_SWITCH_MAX_FILES=%lu: expected PERFECT_SWITCH_OUTPUT too",
+                 options->switch_max_files);
+    else if (options->stat_events[0] &&
+             !event_names_parse(&state->counted_events, options->stat_events, PMU_DIRECTORY, &detail))
+        text_add(problem, "PERFECT_STAT=%.*s: %s", SLICE_ARGUMENTS(slice_of(options->stat_events)),
+                 detail.data);
+    if (problem->length || !event_choice_settle(&state->events, options, problem))
+        return false;
+    counters_settle(&state->counted_events);
+    state->branch_filter = options->branch_filter;
+    state->output.pid_space = output_pid_space();
+    if (options->switch_bytes || options->switch_ns || options->switch_on_signal ||
+        naming_uses(options->output, 't') || naming_uses(options->stat_output, 't'))
+        state->utc_offset = calendar_find_utc_offset();
+    state->start_stamp =
+        calendar_stamp(sys_clock_ns(CLOCK_REALTIME) - (sys_now_ns() - job.start_ns), state->utc_offset);
+    return true;
+}
+
+static bool plan_outputs(struct text *problem) {
+    const struct options *options = &settings.options;
+    struct naming_facts facts = naming_facts();
+    struct text stat_path = TEXT_OVER(settings.stat_path);
+    TEXT(detail, 200);
+    settings.output = (struct output_plan){.options = options,
+                                           .events = &job.state->events,
+                                           .command_line = self_command_line(),
+                                           .utc_offset = job.state->utc_offset,
+                                           .job_id = job.id,
+                                           .job_state_path = job.state_path,
+                                           .is_job_alive = job_is_alive_at,
+                                           .borrow_output = handover_borrow_output,
+                                           .shared = &job.state->output};
+    if (!naming_plan(&settings.output, &facts, &settings.given_fds[KEPT_OUTPUT], &detail))
+        text_add(problem, "PERFECT_OUTPUT=%.*s: %s", SLICE_ARGUMENTS(slice_of(options->output)), detail.data);
+    else if (options->stat_output[0] && !naming_expand(options->stat_output, &facts, &stat_path, &detail))
+        text_add(problem, "PERFECT_STAT_OUTPUT=%.*s: %s", SLICE_ARGUMENTS(slice_of(options->stat_output)),
+                 detail.data);
+    else if (stat_path.length && strcmp(stat_path.data, settings.output.path) == 0)
+        text_add(problem, "PERFECT_STAT_OUTPUT=%s: expected a name other than the profile's",
+                 options->stat_output);
+    return !problem->length;
+}
+
+static bool plan_control(struct text *problem) {
+    struct options *options = &settings.options;
+    for (int i = 0; i < 2; i++) {
+        char *path = options->control_paths[i], absolute[PATH_BYTES];
+        struct stat status;
+        if (options->control_kind == CONTROL_FD)
+            settings.given_fds[KEPT_CONTROL + i] = options->control_fds[i];
+        if (path[0] && path[0] != '/' && TEXT_PRINT(absolute, "%s/%s", job.directory, path))
+            memcpy(path, absolute, strlen(absolute) + 1);
+        if (path[0] && job_is_first_process() && (file_status(path, &status) || !S_ISFIFO(status.st_mode)))
+            text_add(problem, "%sPERFECT_CONTROL: expected a FIFO at %s; make one with mkfifo",
+                     problem->length ? "; " : "", path);
+    }
+    return !problem->length;
+}
+
+static bool note_given_descriptors(struct text *problem) {
+    for (int role = 0; role < KEPT_ROLES; role++) {
+        int fd = settings.given_fds[role];
+        if (fd < 0)
+            continue;
+        long flags = SYS(fcntl, fd, F_GETFL);
+        bool is_read = role == KEPT_CONTROL;
+        if (flags < 0 || (flags & O_ACCMODE) == (is_read ? O_WRONLY : O_RDONLY)) {
+            text_add(problem, "%s: expected descriptor %d to be open for %s",
+                     role == KEPT_OUTPUT ? "PERFECT_OUTPUT" : "PERFECT_CONTROL", fd,
+                     is_read ? "reading" : "writing");
+            return false;
+        }
+        job.state->given_identities[role] = file_identity_of(fd);
+    }
+    return true;
+}
+
+static void plan_engine(void) {
+    const struct event_list *events = &job.state->events;
+    settings.engine = (struct engine_plan){&settings.options, events, -1, &job.state->engines,
+                                           dispositions_claim_timer_signal};
+    for (size_t i = events->count; i-- > 0;)
+        if (events->events[i].clock_period_ns && !events->events[i].attr.exclude_user)
+            settings.engine.clock_event = (int)i;
+}
+
+static bool passes_only(void) {
+    struct slice rest = slice_of(settings.options.only);
+    for (struct slice pattern; slice_split(&rest, ',', &pattern);)
+        if (self_has_name(slice_trim(pattern)))
+            return true;
+    return !settings.options.only[0];
+}
+
+static void warn_of_unknown_names(void) {
+    for (char **entry = environ; entry && *entry; entry++) {
+        TEXT(warning, 256);
+        if (options_is_unknown(*entry, &warning))
+            message("%s", warning.data);
+    }
+}
+
+void settings_refuse(void) {
+    job_refuse(settings.fingerprint);
+    if (job.state)
+        job_leave();
+}
+
+static bool plan_everything(struct text *problem) {
+    bool is_new_job = job.is_founder && job_is_first_process();
+    for (int role = 0; role < KEPT_ROLES; role++)
+        settings.given_fds[role] = -1;
+    if (is_new_job)
+        warn_of_unknown_names();
+    if (job.is_founder && !settle_for_job(problem))
+        return false;
+    settings.options.branch_filter = job.state->branch_filter;
+    plan_engine();
+    settings.is_sampled = passes_only();
+    return plan_outputs(problem) && plan_control(problem) && (!is_new_job || note_given_descriptors(problem));
+}
+
+bool settings_load(struct handover *handover) {
+    TEXT(problem, MESSAGE_BYTES);
+    SYS(uname, &machine);
+    settings.fingerprint = find_fingerprint();
+    if (job_was_refused(settings.fingerprint))
+        return false;
+    if (options_parse(&settings.options, environ, &problem) && join_job(handover)) {
+        message_use_board(&job.state->messages, settings.options.verbose);
+        if ((settings.options.no_inherit && !job_is_first_process()) || !examine_sandbox()) {
+            job_take_handoff(sys_pid());
+            job_leave();
+            return false;
+        }
+        if (plan_everything(&problem))
+            return true;
+    }
+    message("%s", problem.length ? problem.data : "not enough memory to start");
+    settings_refuse();
+    return false;
+}
+
+void settings_after_fork(void) {
+    TEXT(unused, 2);
+    struct naming_facts facts = naming_facts();
+    job.is_founder = false;
+    /* If the host has since removed a variable that the name needs, the parent's name will do. */
+    struct output_plan renamed = settings.output;
+    if (renamed.is_per_process && naming_plan(&renamed, &facts, &(int){0}, &unused))
+        settings.output = renamed;
+}

@@ -1,0 +1,25 @@
+/* Everything that is decided before this image records: options, job, events and output. */
+#pragma once
+
+#include "recorder/handover.h"
+
+struct settings {
+    struct options options;
+    struct output_plan output;
+    struct engine_plan engine;
+    uint64_t fingerprint;
+    char stat_path[PATH_BYTES]; /* empty for stderr */
+    int given_fds[KEPT_ROLES];  /* those that the settings name by number, or -1 */
+    bool is_sampled;            /* PERFECT_ONLY lets this command through */
+};
+extern struct settings settings;
+
+/* Context: start-up. False if this image is not to be profiled; any reason has been printed. Otherwise the
+ * job is joined, and *handover has what was handed to us. */
+bool settings_load(struct handover *handover);
+
+/* Context: fork child. Makes the output's name this process's own, where it has %p. */
+void settings_after_fork(void);
+
+/* Context: start-up. Withdraws from a job that turned out not to work. */
+void settings_refuse(void);

@@ -1,0 +1,160 @@
+#include "recorder/worker.h"
+
+#include "recorder/settings.h"
+
+/* Beyond this many, a run of markers stays in one piece, so that booking a long time stays cheap. */
+#define MAX_MARKER_PIECES 2000
+
+PER_PROCESS struct profile_process recorded_process;
+static PER_PROCESS _Atomic bool is_output_full;
+
+struct worker *worker_create(struct doorbell *bell) {
+    const struct options *options = &settings.options;
+    struct worker *worker = pages_alloc(sizeof *worker);
+    struct unwinder *unwinder = unwinder_create(&(struct unwind_settings){
+        options->call_graph, output_max_frames(&settings.output), options->branch_filter != 0});
+    if (!worker || !unwinder) {
+        pages_free(worker, sizeof *worker);
+        unwinder_destroy(unwinder);
+        return NULL;
+    }
+    worker->bell = bell;
+    worker->unwinder = unwinder;
+    worker->memory_bytes = options->memory_bytes;
+    worker->profile.histogram.keeps_times = options->format == FORMAT_SAMPLES;
+    return worker;
+}
+
+bool worker_found_output_full(void) {
+    return is_output_full || job.state->output.is_full;
+}
+
+static void add_totals_to_job(struct totals *totals) {
+    uint64_t *own = (uint64_t *)totals, *shared = (uint64_t *)&job.state->totals;
+    for (size_t i = 0; i < sizeof *totals / sizeof *own; i++)
+        __atomic_fetch_add(&shared[i], own[i], __ATOMIC_RELAXED);
+    *totals = (struct totals){0};
+}
+
+void worker_flush(struct worker *worker, bool is_urgent) {
+    struct profile *profile = &worker->profile;
+    if (profile_is_empty(profile) && !(recorded_process.ended_ns && recorded_process.is_announced))
+        return;
+    struct profile_thread *threads = profile->threads.data;
+    for (size_t i = 0; i < BUFFER_COUNT(profile->threads, *threads); i++)
+        if (!threads[i].ended_ns && threads[i].tid != recorded_process.pid)
+            thread_read_name(threads[i].tid, threads[i].name);
+    thread_read_name(recorded_process.pid, recorded_process.name);
+    add_totals_to_job(&worker->totals);
+    enum output_result result = output_write(profile, &recorded_process, is_urgent);
+    if (result != OUTPUT_DEFERRED)
+        profile_clear(profile);
+    if (result == OUTPUT_FULL)
+        is_output_full = true;
+}
+
+static struct profile_thread *enter_thread(struct worker *worker, struct thread *thread, uint64_t time_ns) {
+    bool was_there = profile_find_thread(&worker->profile, thread->place);
+    struct profile_thread *entry = profile_use_thread(&worker->profile, &thread->place, thread->tid, time_ns);
+    if (entry && !was_there) {
+        memcpy(entry->name, thread->name, THREAD_NAME_BYTES);
+        entry->is_new = !thread->is_announced;
+        thread->is_announced = true;
+    }
+    return entry;
+}
+
+static int try_to_add(struct worker *worker, struct thread *thread, struct histogram_entry *entry) {
+    const struct call_stack *stack = &worker->stack;
+    for (size_t i = 0; i < stack->mapping_count; i++) {
+        int result = profile_use_mapping(&worker->profile, stack->mappings[i], entry->time_ns);
+        if (result)
+            return result;
+    }
+    if (!enter_thread(worker, thread, entry->time_ns))
+        return -ENOMEM;
+    entry->thread = thread->place.index;
+    entry->frames = stack->frames;
+    entry->depth = stack->depth;
+    worker->profile.has_kernel_frames |= is_kernel_address(stack->frames[0]);
+    return histogram_add(&worker->profile.histogram, entry);
+}
+
+/* Adds worker->stack. Writing the profile out cures both a clash of mappings and a lack of memory. */
+static bool add(struct worker *worker, struct thread *thread, struct histogram_entry *entry) {
+    if (profile_bytes(&worker->profile) >= worker->memory_bytes)
+        worker_flush(worker, true);
+    if (!try_to_add(worker, thread, entry))
+        return true;
+    worker_flush(worker, true);
+    return !try_to_add(worker, thread, entry);
+}
+
+static void take_sample(void *context) {
+    struct worker *worker = context;
+    struct thread *thread = worker->draining;
+    const struct sample *sample = &worker->sample;
+    uint64_t clock_period_ns = job.state->events.events[sample->event].clock_period_ns;
+    struct histogram_entry entry = {.event = sample->event,
+                                    .time_ns = sample->time_ns,
+                                    .weight =
+                                        clock_period_ns ? sample->period / clock_period_ns : sample->period,
+                                    .branches = sample->branches,
+                                    .branch_count = sample->branch_count};
+    if ((int)sample->event == settings.engine.clock_event)
+        entry.weight = ledger_take_sample(&thread->ledger, entry.weight, clock_period_ns);
+    unwinder_walk(worker->unwinder, sample, &worker->stack);
+    thread->probe.wants_bigger_copy |= worker->stack.wants_bigger_copy;
+    uint64_t count = clock_period_ns ? entry.weight : 1;
+    if (!add(worker, thread, &entry)) {
+        worker->profile.lost += count;
+        worker->totals.lost += count;
+        return;
+    }
+    worker->totals.samples += count;
+    worker->totals.marked[MARKER_TRUNCATED] += worker->stack.is_truncated ? count : 0;
+}
+
+void worker_drain(struct worker *worker, struct thread *thread) {
+    uint64_t taken_before = thread->probe.samples_taken;
+    worker->draining = thread;
+    struct losses losses = probe_drain(&thread->probe, &worker->sample, take_sample, worker);
+    worker->profile.lost += losses.lost;
+    worker->profile.throttled += losses.throttled;
+    worker->totals.lost += losses.lost;
+    worker->recent_losses += losses.lost;
+    if (settings.engine.clock_event >= 0)
+        ledger_note_loss(&thread->ledger,
+                         losses.lost * job.state->events.events[settings.engine.clock_event].clock_period_ns);
+    if (thread->probe.samples_taken != taken_before)
+        worker->has_outgrown_ring |= probe_is_outgrown(&thread->probe);
+}
+
+void worker_mark(struct worker *worker, struct thread *thread, enum marker marker, uint64_t periods,
+                 uint64_t since_ns) {
+    if (!periods)
+        return;
+    uint64_t now = sys_now_ns(), span = now - MIN(since_ns, now);
+    uint64_t pieces = worker->profile.histogram.keeps_times ? MIN(periods, MAX_MARKER_PIECES) : 1;
+    unwinder_mark(worker->unwinder, marker, thread->function, now, &worker->stack);
+    for (uint64_t i = 0; i < pieces; i++) {
+        struct histogram_entry entry = {.event = (uint32_t)settings.engine.clock_event,
+                                        .time_ns = now - span + span / (pieces + 1) * (i + 1),
+                                        .weight = periods / pieces + (i < periods % pieces)};
+        if (add(worker, thread, &entry)) {
+            worker->totals.samples += entry.weight;
+            worker->totals.marked[marker] += entry.weight;
+        }
+    }
+}
+
+void worker_see_off(struct worker *worker, struct thread *thread) {
+    uint64_t now = sys_now_ns();
+    bool is_main = thread->tid == recorded_process.pid;
+    struct profile_thread *entry =
+        thread->is_announced && !is_main ? enter_thread(worker, thread, now) : NULL;
+    if (entry) {
+        memcpy(entry->name, thread->name, THREAD_NAME_BYTES);
+        entry->ended_ns = now;
+    }
+}
