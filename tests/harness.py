@@ -1,0 +1,209 @@
+"""Runs programs under the library as an unprivileged user, and lets the real perf read the result."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / os.environ.get("TEST_BUILD", "build")
+NOBODY = 65534
+IS_ROOT = os.geteuid() == 0
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+MARKERS = ("[kernel]", "[unsampled]", "[truncated]")
+
+
+@dataclass
+class Result:
+    status: int
+    stdout: str
+    stderr: str  # without our lines
+    messages: list
+    cpu_seconds: float  # of the process and the children that it waited for
+
+    @property
+    def observed(self):
+        return self.status, self.stdout, self.stderr
+
+
+@dataclass
+class Sample:
+    command: str
+    pid: int
+    tid: int
+    time: float
+    period: int
+    event: str
+    frames: list  # symbols, innermost first
+    libraries: list
+    addresses: list
+
+
+class Samples(list):
+    def where(self, condition):
+        return Samples(sample for sample in self if condition(sample))
+
+    def under(self, symbol):
+        return self.where(lambda sample: symbol in sample.frames)
+
+    @property
+    def with_stacks(self):
+        return self.where(lambda sample: sample.frames[0] not in MARKERS)
+
+    @property
+    def complete(self):
+        return self.with_stacks.where(lambda sample: sample.frames[-1] != "[truncated]")
+
+    @property
+    def seconds(self):
+        return sum(sample.period for sample in self) / 1e9
+
+    def share(self, symbol):
+        return self.under(symbol).seconds / self.seconds
+
+
+SAMPLE_LINE = re.compile(r"\s*(.*?)\s+(\d+)/(\d+)\s+([\d.]+):\s+(\d+)\s+(\S+):(.*)")
+FRAME_LINE = re.compile(r"\s*([0-9a-f]+) (.*) \((.*)\)$")
+
+
+def parse_script(text):
+    samples = Samples()
+    for line in text.splitlines():
+        head = None if line.startswith("\t") else SAMPLE_LINE.match(line)
+        if head:
+            command, pid, tid, when, period, event, line = head.groups()
+            samples.append(Sample(command, int(pid), int(tid), float(when), int(period), event, [], [], []))
+        frame = FRAME_LINE.match(line)
+        if frame:
+            samples[-1].addresses.append(int(frame[1], 16))
+            samples[-1].frames.append(frame[2])
+            samples[-1].libraries.append(frame[3])
+    return samples
+
+
+class Running:
+    """A started program, in a session of its own so that a timeout can end all of it."""
+
+    def __init__(self, command, stdin_text, **options):
+        self.files = [tempfile.TemporaryFile() for _ in range(3)]
+        self.files[0].write(stdin_text.encode())
+        self.files[0].seek(0)
+        streams = dict(zip(("stdin", "stdout", "stderr"), self.files))
+        self.process = subprocess.Popen(command, start_new_session=True, **{**streams, **options})
+        self.pid = self.process.pid
+
+    def text(self, stream=1):
+        fd = self.files[stream].fileno()
+        return os.pread(fd, os.fstat(fd).st_size, 0).decode(errors="replace")
+
+    def await_output(self, text):
+        wait_until(lambda: text in self.text(), f"the output {text!r}")
+
+    def kill_all(self):
+        try:
+            os.killpg(self.pid, signal.SIGKILL)
+        except (ProcessLookupError, PermissionError):
+            pass
+
+    def wait(self, timeout=60):
+        deadline = time.monotonic() + timeout
+        while not (ended := os.wait4(self.pid, os.WNOHANG))[0]:
+            if time.monotonic() > deadline:
+                self.kill_all()
+                self.process.wait()
+                raise AssertionError(f"{self.process.args} hung; its stderr: {self.text(2)}")
+            time.sleep(0.002)
+        self.process.returncode = os.waitstatus_to_exitcode(ended[1])
+        lines = self.text(2).splitlines(keepends=True)
+        return Result(
+            status=ended[1],
+            stdout=self.text(1),
+            stderr="".join(line for line in lines if not line.startswith("perfect:")),
+            messages=[line.rstrip("\n") for line in lines if line.startswith("perfect:")],
+            cpu_seconds=ended[2].ru_utime + ended[2].ru_stime,
+        )
+
+
+def wait_until(condition, what, timeout=30):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, f"waited in vain for {what}"
+        time.sleep(0.005)
+
+
+class Stage:
+    """The library and the host programs, copied to where an unprivileged user can reach them."""
+
+    def __init__(self):
+        self.path = Path(tempfile.mkdtemp(prefix="perfect-test-"))
+        self.path.chmod(0o755)
+        self.library = Path(shutil.copy(BUILD / "libperfect.so", self.path))
+        self.hosts = self.path / "hosts"
+        shutil.copytree(BUILD / "hosts", self.hosts)
+        subprocess.run(["chmod", "-R", "a+rX", self.path], check=True)
+
+    def remove(self):
+        shutil.rmtree(self.path)
+
+
+class Workspace:
+    """An empty working directory. Upper-case keywords are settings: FREQ=99 means PERFECT_FREQ=99."""
+
+    def __init__(self, stage, **settings):
+        self.stage = stage
+        self.settings = settings
+        self.path = Path(tempfile.mkdtemp(dir=stage.path))
+        self.path.chmod(0o777)
+        self.started = []
+
+    def host(self, name, *arguments):
+        return [str(self.stage.hosts / name), *map(str, arguments)]
+
+    def start(self, command, *, preload=True, as_root=False, wrap=(), env=None, stdin_text="", popen=None, **settings):
+        """wrap is a launcher that runs before the library is loaded, such as prlimit."""
+        variables = {"PATH": PATH, "HOME": str(self.path), "LC_ALL": "C", **(env or {})}
+        if preload:
+            variables.setdefault("LD_PRELOAD", str(self.stage.library))
+            variables.update({f"PERFECT_{name}": str(value) for name, value in {**self.settings, **settings}.items()})
+        drop = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"] * (IS_ROOT and not as_root)
+        line = [*drop, *wrap, "env", "-i", *(f"{name}={value}" for name, value in variables.items()), *command]
+        self.started.append(Running([str(word) for word in line], stdin_text, cwd=self.path, **(popen or {})))
+        return self.started[-1]
+
+    def run(self, command, *, timeout=60, **options):
+        return self.start(command, **options).wait(timeout)
+
+    def check(self, command, **options):
+        result = self.run(command, **options)
+        assert result.status == 0, result
+        return result
+
+    def compare(self, command, **options):
+        """The differential run: the same output and wait status with the library as without."""
+        bare = self.run(command, preload=False, **options)
+        profiled = self.run(command, **options)
+        assert profiled.observed == bare.observed, (profiled, bare)
+        return profiled
+
+    def perf(self, *arguments, **options):
+        done = subprocess.run(["perf", *map(str, arguments)], cwd=self.path, capture_output=True, timeout=120,
+                              env={"PATH": PATH, "HOME": str(self.path)}, **options)
+        assert done.returncode == 0, done.stderr
+        assert not re.search(rb"(?i)warning|failed|out of order", done.stderr), done.stderr
+        return done.stdout.decode(errors="replace")
+
+    def samples(self, name="perf.data", **options):
+        return parse_script(self.perf("script", "-f", "-i", name, "--ns", "--max-stack=2000", "--no-inline", "-F",
+                                      "comm,pid,tid,time,period,event,ip,sym,dso", **options))
+
+    def close(self):
+        for running in self.started:
+            running.kill_all()
+            if running.process.returncode is None:
+                running.process.wait()
+        shutil.rmtree(self.path, ignore_errors=True)
