@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "unwind/libunwind_host.h"
 #include "unwind/machine.h"
+#include "unwind/return_signing.h"
 
 /* libunwind's rows are opaque. To learn what one says, we apply it to made-up registers, each far from the
  * others and from any real address, and to a memory in which every word holds its own address plus a mark.
@@ -27,6 +28,7 @@ struct query {
     struct frame *frame; /* NULL to probe */
 
     unw_cursor_t cursor;
+    struct cfi_program program;
     uint64_t row_start, row_end;
     int outcome; /* of applying the row: above 0 if there is a caller */
     bool is_applying, used_expression;
@@ -34,14 +36,22 @@ struct query {
 
 static int find_function(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *function, int needs_rows,
                          void *argument) {
-    const struct module *module = ((struct query *)argument)->module;
+    struct query *query = argument;
+    const struct module *module = query->module;
     unw_dyn_info_t table = {.start_ip = module->mapping.start,
                             .end_ip = module->mapping.end,
                             .format = UNW_INFO_FORMAT_REMOTE_TABLE};
     table.u.rti.segbase = module->image.unwind_header;
     table.u.rti.table_data = module->image.unwind_table;
     table.u.rti.table_len = module->image.function_count; /* in words, and an entry is one word */
-    return shared.functions.search_table(space, ip, &table, function, needs_rows, argument);
+    int result = shared.functions.search_table(space, ip, &table, function, needs_rows, argument);
+#if defined(__aarch64__)
+    /* It starts with the bounds of the CIE's instructions, then those of the FDE's. */
+    const unw_word_t *bounds = result >= 0 && needs_rows ? function->unwind_info : NULL;
+    if (bounds)
+        query->program = (struct cfi_program){.start = bounds[2], .end = bounds[3]};
+#endif
+    return result;
 }
 
 static void release_function(unw_addr_space_t space, unw_proc_info_t *function, void *argument) {
@@ -67,7 +77,10 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
             return -UNW_EINVAL;
         query->used_expression = true;
     }
-    return memory_read_word(query->memory, address, word) ? 0 : -UNW_EINVAL;
+    if (!memory_read_word(query->memory, address, word))
+        return -UNW_EINVAL;
+    *word = return_signing_hide(&query->program, query->memory, address, *word);
+    return 0;
 }
 
 static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int is_write,
@@ -179,6 +192,7 @@ static void begin(struct query *query, struct memory *memory, const struct modul
     query->module = module;
     query->address = address;
     query->frame = frame;
+    query->program = (struct cfi_program){0};
 }
 
 struct ranged_rule cfi_find_rule(struct memory *memory, const struct module *module, uint64_t address) {
