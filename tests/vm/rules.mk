@@ -1,0 +1,28 @@
+# Runs the arm64 build on Debian's kernel under emulation, which has a PMU whether or not this machine does.
+
+VM := $(BUILD)/vm
+VM_CC ?= aarch64-linux-gnu-gcc
+VM_GUESTS := $(addprefix $(VM)/guests/,init stacks stacks_signed work counted)
+
+$(VM)/debian/vmlinuz: tests/vm/fetch.sh
+	$(call say,FETCH,$(@D))
+	$(QUIET)$< $(@D)
+
+define build_guest
+$(call say,CC,$@)
+@mkdir -p $(@D)
+$(QUIET)$(VM_CC) $(HOST_FLAGS) -Itests/hosts $(1) -o $@ $< -pthread -ldl
+endef
+
+$(VM)/guests/%: tests/vm/%.c tests/hosts/host.h
+	$(call build_guest)
+$(VM)/guests/%: tests/hosts/%.c tests/hosts/host.h
+	$(call build_guest)
+$(VM)/guests/%_signed: tests/vm/%.c tests/hosts/host.h
+	$(call build_guest,-mbranch-protection=pac-ret)
+
+.PHONY: test-vm
+test-vm: $(VM)/debian/vmlinuz $(VM_GUESTS)
+	$(QUIET)$(MAKE) --no-print-directory all CC=$(VM_CC) BUILD=$(VM) LIBUNWIND_DIRECTORY=/lib \
+		CPPFLAGS='-isystem $(VM)/debian/usr/include/aarch64-linux-gnu'
+	$(QUIET)TEST_VM_CC=$(VM_CC) $(PYTEST) tests/vm $(ARGS)

@@ -1,0 +1,110 @@
+"""Hardware events, unwinding and the timer fallback on arm64, under Debian's own kernel."""
+
+import pytest
+
+import machine
+from machine import Case, Outcome
+
+ENGINES = ("perf", "timer")
+PROGRAMS = ("stacks", "stacks_signed")
+SHAPES = {
+    "handler": ["in_handler", "handle", "interrupted_leaf", "handler", "main", "_start"],
+    "library": ["qsort_r", "library", "main", "_start"],
+    "variable_frame": ["under_alloca", "variable_frame", "main", "_start"],
+}
+CASES = {
+    "cycles": Case("work split 200", EVENT="cycles"),
+    # The emulator notices this counter's overflow only at the next interrupt, so the period is above a tick.
+    "instructions": Case("counted instructions 2.05e8", EVENT="instructions:u", COUNT=10000000),
+    "several": Case("counted instructions 1e8", EVENT="cycles:u,r11:u,armv8_pmuv3/inst_retired/u", COUNT=1000000),
+    "kernel": Case("work system_calls 100", paranoid=1, EVENT="cycles"),
+    "branches": Case("work spin 50", BRANCH_FILTER="any"),
+    "counts": Case("counted instructions 2e8", STAT="cycles,instructions,LLC-loads,task-clock",
+                   STAT_OUTPUT="counts.jsonl"),
+    "denied": Case("work split 400", paranoid=3, EVENT="cycles", STAT="cycles,page-faults", STAT_OUTPUT="counts.jsonl"),
+    "family": Case("counted family 1000"),
+    **{f"{program}-{shape}-{engine}": Case(f"{program} {shape} 100", ENGINE=engine)
+       for program in PROGRAMS for shape in SHAPES for engine in ENGINES},
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def booted():
+    machine.run(CASES)
+
+
+def has_in_order(frames, wanted):
+    rest = iter(frames)
+    return all(name in rest for name in wanted)
+
+
+def assert_split(samples):
+    assert samples.share("work_a") == pytest.approx(0.7, abs=0.04)
+    assert samples.share("work_b") == pytest.approx(0.3, abs=0.04)
+    assert all(has_in_order(sample.frames, ["main", "_start"]) for sample in samples.under("work_a"))
+    assert all("run_b" in sample.frames for sample in samples.under("work_b"))
+    assert len(samples.complete) >= 0.98 * len(samples.with_stacks)
+
+
+def test_cycles_are_sampled_with_complete_stacks():
+    samples = Outcome("cycles").samples()
+    assert {sample.event for sample in samples} == {"cycles:u"}
+    assert_split(samples)
+
+
+def test_a_fixed_period_gives_the_known_number_of_samples():
+    samples = Outcome("instructions").samples().under("count_down")
+    assert len(samples) == 20
+    assert {(sample.event, sample.period) for sample in samples} == {("instructions:u", 10000000)}
+
+
+@pytest.mark.parametrize("event", ["cycles:u", "r11:u", "armv8_pmuv3/inst_retired/u"])
+def test_generic_raw_and_sysfs_events_are_sampled_together(event):
+    samples = Outcome("several").samples().where(lambda sample: sample.event == event)
+    assert len(samples.under("count_down")) == pytest.approx(100, abs=2)
+
+
+def test_kernel_frames_stand_above_the_user_stack():
+    samples = Outcome("kernel").samples()
+    in_kernel = samples.where(lambda sample: sample.addresses[0] >> 63)
+    assert in_kernel.under("system_calls").under("_start").seconds > 0.8 * samples.seconds
+
+
+def test_a_pmu_without_branch_stacks_still_gives_a_profile():
+    outcome = Outcome("branches")
+    assert "cannot record branch stacks with cycles:u" in outcome.stderr
+    assert outcome.samples().share("work_a") > 0.9
+
+
+def test_counts_are_those_of_the_known_loop():
+    counts = Outcome("counts").counts()
+    assert int(counts["instructions:u"]["counter-value"]) == pytest.approx(2e8, rel=0.002)
+    assert int(counts["cycles:u"]["counter-value"]) == pytest.approx(2e8, rel=0.002)
+    assert counts["instructions:u"]["metric-unit"] == "insn per cycle"
+    assert counts["instructions:u"]["metric-value"] == pytest.approx(1, abs=0.01)
+    assert counts["LLC-loads:u"]["counter-value"] == "<not supported>"
+
+
+def test_the_timer_takes_over_where_perf_events_are_denied():
+    outcome = Outcome("denied")
+    assert "timer engine" in outcome.stderr and "perf_event_paranoid is 3" in outcome.stderr
+    assert "using cpu-clock instead" in outcome.stderr
+    assert_split(outcome.samples())
+    assert outcome.samples().seconds == pytest.approx(0.4, rel=0.05)
+    assert outcome.counts()["cycles"]["counter-value"] == "<not supported>"
+    assert outcome.counts()["page-faults"]["counter-value"].isdigit()
+
+
+def test_threads_and_children_are_followed():
+    assert {sample.command for sample in Outcome("family").samples()} >= {"counted", "thread", "child"}
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_stacks_are_complete(program, shape, engine):
+    samples = Outcome(f"{program}-{shape}-{engine}").samples().with_stacks
+    assert len(samples) > 80
+    assert samples.share("_start") > 0.95
+    inside = samples.under(SHAPES[shape][0])
+    assert inside and all(has_in_order(sample.frames, SHAPES[shape]) for sample in inside), inside[0]
