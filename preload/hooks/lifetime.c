@@ -5,7 +5,6 @@
 #include "base/originals.h"
 #include "recorder/dispositions.h"
 #include "recorder/recorder.h"
-#include "recorder/signal_stack.h"
 
 extern int register_exit_handler(void (*function)(void *), void *argument,
                                  void *library) __asm__("__cxa_atexit");
@@ -79,11 +78,10 @@ EXPORT pid_t _Fork(void) {
     return child;
 }
 
-/* Called by a handler on a small alternate stack, as by Rust's, our handler's frame would turn it into
- * SIGSEGV. */
+/* It kills by a way of its own once the host's handler has returned. */
 EXPORT void abort(void) {
-    if (recorder_is_running() && signal_stack_is_nearly_full())
-        dispositions_prepare_to_die(SIGABRT);
+    if (recorder_is_running())
+        dispositions_before_abort();
     originals()->abort();
     __builtin_unreachable();
 }

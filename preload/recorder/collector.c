@@ -94,6 +94,8 @@ static void finish(void) {
     crew_dismiss_helpers();
     control_close();
     handover_close_desk();
+    message_verbose("process %d: our threads used %lu us for %lu samples", sys_pid(),
+                    raw_thread_cpu_ns() / MICROSECOND, worker_samples_taken());
     bool is_reporter = job_is_first_process() && !atomic_exchange(&job.state->has_summary, true);
     summary_gather();
     kept_replace(KEPT_JOB_STATE, -1);

@@ -39,11 +39,12 @@ static struct {
 } table;
 static PER_PROCESS struct lock lock;
 static PER_PROCESS _Atomic bool is_dying;
+static PER_THREAD volatile bool is_in_abort;
 
 static void on_signal(int signal, siginfo_t *info, void *context);
 
 static uint64_t enter(void) {
-    uint64_t mask = sys_signal_mask(SIG_SETMASK, ~LIBC_SIGNALS);
+    uint64_t mask = sys_signal_mask(SIG_BLOCK, ~LIBC_SIGNALS);
     lock_acquire(&lock);
     return mask;
 }
@@ -182,9 +183,12 @@ static void become_mortal(int signal) {
     exchange(signal, &(struct action){0});
 }
 
-void dispositions_prepare_to_die(int signal) {
-    if (exchange(signal, NULL).handler == on_signal && table.host[signal].handler == (void *)SIG_DFL)
-        become_mortal(signal);
+void dispositions_before_abort(void) {
+    is_in_abort = true;
+    /* Called by a handler on a small alternate stack, as by Rust's, our frame would turn it into SIGSEGV. */
+    if (signal_stack_is_nearly_full() && exchange(SIGABRT, NULL).handler == on_signal &&
+        table.host[SIGABRT].handler == (void *)SIG_DFL)
+        become_mortal(SIGABRT);
 }
 
 bool dispositions_is_dying(void) {
@@ -271,8 +275,12 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     if (signal == TIMER_SIGNAL)
         sys_signal_mask(SIG_SETMASK, *(uint64_t *)&((ucontext_t *)context)->uc_sigmask | host.mask |
                                          (host.flags & SA_NODEFER ? 0 : TIMER_BIT));
+    bool is_abort = signal == SIGABRT && is_in_abort;
+    is_in_abort &= !is_abort; /* the handler may jump out and live on */
     ((full_handler)host.handler)(signal, info, context);
-    /* If that came from abort, libc now restores the default by a way that we do not see. */
-    if (signal == SIGABRT)
+    /* abort now restores the default by a way that we do not see. libc's own calls to it miss our hook. */
+    if (is_abort)
+        become_mortal(signal);
+    else if (signal == SIGABRT)
         table.callbacks.before_likely_death();
 }

@@ -29,7 +29,6 @@ int dispositions_change(int signal, const struct sigaction *wanted, struct sigac
 void dispositions_review(void);
 /* Before exec, which keeps an ignored signal ignored. */
 void dispositions_reveal_ignored(void);
-/* The caller is about to raise the signal where our handler has no room to run. */
-void dispositions_prepare_to_die(int signal);
+void dispositions_before_abort(void);
 /* Whether some thread is taking the process down with a signal. */
 bool dispositions_is_dying(void);

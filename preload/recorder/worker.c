@@ -7,6 +7,7 @@
 
 PER_PROCESS struct profile_process recorded_process;
 static PER_PROCESS _Atomic bool is_output_full;
+static PER_PROCESS _Atomic uint64_t samples_taken;
 
 struct worker *worker_create(struct doorbell *bell) {
     const struct options *options = &settings.options;
@@ -23,6 +24,10 @@ struct worker *worker_create(struct doorbell *bell) {
     worker->memory_bytes = options->memory_bytes;
     worker->profile.histogram.keeps_times = options->format == FORMAT_SAMPLES;
     return worker;
+}
+
+uint64_t worker_samples_taken(void) {
+    return samples_taken;
 }
 
 bool worker_found_output_full(void) {
@@ -103,6 +108,7 @@ static void take_sample(void *context) {
                                     .branch_count = sample->branch_count};
     if ((int)sample->event == settings.engine.clock_event)
         entry.weight = ledger_take_sample(&thread->ledger, entry.weight, clock_period_ns);
+    samples_taken++;
     unwinder_walk(worker->unwinder, sample, &worker->stack);
     thread->probe.wants_bigger_copy |= worker->stack.wants_bigger_copy;
     uint64_t count = clock_period_ns ? entry.weight : 1;

@@ -36,5 +36,7 @@ void worker_mark(struct worker *worker, struct thread *thread, enum marker marke
 void worker_see_off(struct worker *worker, struct thread *thread);
 void worker_flush(struct worker *worker, bool is_urgent);
 
+/* By all workers of this process. */
+uint64_t worker_samples_taken(void);
 /* PERFECT_MAX_SIZE is reached. */
 bool worker_found_output_full(void);
