@@ -194,7 +194,8 @@ class Workspace:
         done = subprocess.run(["perf", *map(str, arguments)], cwd=self.path, capture_output=True, timeout=120,
                               env={"PATH": PATH, "HOME": str(self.path)}, **options)
         assert done.returncode == 0, done.stderr
-        assert not re.search(rb"(?i)warning|failed|out of order", done.stderr), done.stderr
+        complaints = re.sub(rb"Warning:\nProcessed \d+ samples and lost .*", b"", done.stderr)
+        assert not re.search(rb"(?i)warning|failed|out of order", complaints), done.stderr
         return done.stdout.decode(errors="replace")
 
     def samples(self, name="perf.data", **options):

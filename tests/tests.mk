@@ -9,6 +9,31 @@ $(BUILD)/hosts/%: tests/hosts/%.c tests/hosts/host.h $(wildcard include/*.h)
 	@mkdir -p $(@D)
 	$(QUIET)$(CC) $(HOST_FLAGS) -o $@ $< -pthread -ldl -lrt $(HOST_LIBRARIES)
 
+HOSTS += $(addprefix $(BUILD)/hosts/,exceptions work-fp libfirst.so libother.so)
+$(BUILD)/hosts/loading: HOST_LIBRARIES = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN'
+$(BUILD)/hosts/early: HOST_LIBRARIES = -L$(@D) -learly -Wl,-rpath,'$$ORIGIN'
+$(BUILD)/hosts/early: $(BUILD)/hosts/libearly.so
+$(BUILD)/hosts/endings $(BUILD)/hosts/signals: HOST_LIBRARIES = -Wl,-z,now
+$(BUILD)/hosts/deny $(BUILD)/hosts/confined: tests/hosts/filter.h
+
+REFERENCE_OBJECTS := $(filter $(addprefix $(BUILD)/preload/,base/% unwind/% profile/% engine/ring.o),$(OBJECTS))
+$(BUILD)/hosts/reference: HOST_LIBRARIES = -Ipreload $(REFERENCE_OBJECTS) -lunwind-generic -lunwind
+$(BUILD)/hosts/reference: $(REFERENCE_OBJECTS)
+
+$(BUILD)/hosts/work-fp: tests/hosts/work.c tests/hosts/host.h
+	@mkdir -p $(@D)
+	$(QUIET)$(CC) $(HOST_FLAGS) -fno-omit-frame-pointer -o $@ $< -pthread
+
+$(BUILD)/hosts/exceptions: tests/hosts/exceptions.cpp
+	@mkdir -p $(@D)
+	$(QUIET)$(CXX) -O2 -g $(WARNINGS) -o $@ $< -pthread -ldl
+
+$(BUILD)/hosts/libearly.so: tests/libraries/early.c
+$(BUILD)/hosts/libfirst.so $(BUILD)/hosts/libother.so: tests/libraries/plugin.c
+$(BUILD)/hosts/lib%.so:
+	@mkdir -p $(@D)
+	$(QUIET)$(CC) $(HOST_FLAGS) -DWORK=$*_work -shared -fPIC -o $@ $< -pthread
+
 -include $(wildcard tests/*/rules.mk)
 
 .PHONY: hosts test test-e2e

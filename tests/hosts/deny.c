@@ -1,5 +1,5 @@
-/* deny errno|kill|old COMMAND...: runs it without perf_event_open, as Docker and systemd do. "old" also takes away
- * what old kernels and strict sandboxes lack. */
+/* deny errno|kill|old COMMAND...: runs it without perf_event_open, as Docker and systemd do. "old" also takes
+ * away what old kernels and strict sandboxes lack. */
 #include "filter.h"
 
 int main(int count, char **arguments) {

@@ -39,7 +39,7 @@ static inline pthread_t start_thread(void *(*routine)(void *), void *argument) {
 }
 
 /* The optional numbers after the habit's name. */
-static char **host_arguments;
+static char **host_arguments __attribute__((unused));
 static inline double argument(int index, double fallback) {
     for (int i = 0; i <= index; i++)
         if (!host_arguments[2 + i])

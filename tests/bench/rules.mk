@@ -1,0 +1,4 @@
+.PHONY: bench
+# ARGS names the tables to print: quality, cost, accounting, overhead.
+bench: hosts
+	$(QUIET)TEST_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/bench/bench.py $(ARGS)

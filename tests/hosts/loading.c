@@ -1,0 +1,47 @@
+/* Hosts that load and unload libraries, which they find through their own RUNPATH. */
+#include "host.h"
+
+#include <dlfcn.h>
+
+static void *use(const char *library, const char *function, double milliseconds) {
+    void *handle = dlopen(library, RTLD_NOW);
+    CHECK(handle);
+    void (*work)(double) = dlsym(handle, function);
+    work(milliseconds);
+    CHECK(!dlclose(handle));
+    return work;
+}
+
+static void reuses_addresses(void) {
+    int same = 0;
+    for (int i = 0; i < 4; i++)
+        same += use("libfirst.so", "first_work", 50) == use("libother.so", "other_work", 50);
+    printf("%d\n", same);
+}
+
+static void reloads(void) {
+    while (thread_milliseconds() < 200)
+        use("libfirst.so", "first_work", 0.05);
+}
+
+static void has_no_foreign_libraries(void) {
+    use("libfirst.so", "first_work", 100);
+    printf("%d\n", dlopen("liblzma.so.5", RTLD_NOW | RTLD_NOLOAD) ||
+                       dlopen("libunwind.so.8", RTLD_NOW | RTLD_NOLOAD));
+}
+
+/* among_many COUNT: works with that many copies of a library loaded, ./copy0.so and so on. */
+static void among_many(void) {
+    char name[32];
+    void (*work[1000])(double);
+    int count = (int)argument(0, 10);
+    for (int i = 0; i < count; i++) {
+        snprintf(name, sizeof name, "./copy%d.so", i);
+        void *handle = dlopen(name, RTLD_NOW);
+        CHECK(handle && (work[i] = dlsym(handle, "first_work")));
+    }
+    for (int i = 0; i < count; i++)
+        work[i](2000.0 / count);
+}
+
+HABITS(HABIT(among_many), HABIT(reuses_addresses), HABIT(reloads), HABIT(has_no_foreign_libraries))
