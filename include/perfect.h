@@ -303,10 +303,6 @@ bool perfect_counter_init(Perfect_Counter *counter, const struct perf_event_attr
     return perfect_open(&counter->fd, &counter->error, &copy, cpu, pid, group_fd, flags);
 }
 
-static bool perfect_counter_ioctl(Perfect_Counter *counter, unsigned long request) {
-    return perfect_ioctl(counter->fd, &counter->error, request, counter->is_member ? 0 : PERF_IOC_FLAG_GROUP);
-}
-
 static bool perfect_counter_fetch(Perfect_Counter *counter, uint64_t count_enabled_running[3]) {
     const long bytes = 3 * sizeof(uint64_t);
     if (counter->fd < 0 && counter->error.cause != PERFECT_CAUSE_NONE)
@@ -324,8 +320,11 @@ bool perfect_counter_start(Perfect_Counter *counter) {
         return false;
     counter->enabled_at_start = now[1];
     counter->running_at_start = now[2];
-    return perfect_counter_ioctl(counter, PERF_EVENT_IOC_RESET) &&
-           perfect_counter_ioctl(counter, PERF_EVENT_IOC_ENABLE);
+    /* Members stay enabled and follow their leader. One that is enabled after a leader from another PMU would
+     * not count until the next context switch. */
+    return perfect_ioctl(counter->fd, &counter->error, PERF_EVENT_IOC_RESET,
+                         counter->is_member ? 0 : PERF_IOC_FLAG_GROUP) &&
+           perfect_ioctl(counter->fd, &counter->error, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 bool perfect_counter_read(Perfect_Counter *counter) {
@@ -345,7 +344,8 @@ bool perfect_counter_read(Perfect_Counter *counter) {
 }
 
 bool perfect_counter_stop(Perfect_Counter *counter) {
-    return perfect_counter_ioctl(counter, PERF_EVENT_IOC_DISABLE) && perfect_counter_read(counter);
+    return perfect_ioctl(counter->fd, &counter->error, PERF_EVENT_IOC_DISABLE, 0) &&
+           perfect_counter_read(counter);
 }
 
 void perfect_counter_destroy(Perfect_Counter *counter) {
