@@ -73,6 +73,8 @@ static struct ring_need need_of(const struct engine_plan *plan, const struct pro
                                    : event->attr.freq     ? event->attr.sample_freq
                                                           : 4000; /* a guess: the rate is the program's */
         all_types |= sample_type(plan, event);
+        /* What happens while a ring is replaced is missed, and only a clock's share is made up for. */
+        need.is_proven |= !event->clock_period_ns;
     }
     need.other_bytes +=
         (all_types & PERF_SAMPLE_CALLCHAIN ? KERNEL_CHAIN_BYTES : 0) +
@@ -194,10 +196,10 @@ static bool is_outgrown(const struct engine_plan *plan, const struct probe *prob
     struct ring_size size = ring_size_choose(&need);
     return size.ring_bytes > probe->ring.data_bytes ||
            (size.ring_bytes == probe->ring.data_bytes &&
-            (size.stack_bytes > probe->stack_bytes || size.wakeup_bytes < probe->wakeup_bytes));
+            (size.stack_bytes > probe->stack_bytes || size.wakeup_bytes != probe->wakeup_bytes));
 }
 
-static bool is_blind_to_kernel(const struct engine_plan *plan) {
+static bool is_blind_to_kernel(const struct engine_plan *plan, const struct probe *probe) {
     return plan->events->events[MAX(plan->clock_event, 0)].attr.exclude_kernel || state.is_kept_from_kernel;
 }
 
