@@ -47,11 +47,13 @@ static bool read_accounting(const struct event *event, int tid, uint64_t *value)
     switch (event->attr.config) {
     case PERF_COUNT_SW_CPU_CLOCK:
     case PERF_COUNT_SW_TASK_CLOCK:
-        return (*value = sys_clock_ns(sys_thread_clock(tid, THREAD_CLOCK_EXACT))) != 0;
+        /* A new thread's can still be 0, where a hypervisor took its first moments. */
+        return (*value = sys_clock_ns(sys_thread_clock(tid, THREAD_CLOCK_EXACT))) || sys_thread_exists(tid);
     case PERF_COUNT_SW_PAGE_FAULTS:
     case PERF_COUNT_SW_PAGE_FAULTS_MIN:
     case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
-        return read_faults(tid, event->attr.config, value);
+        /* It does not tell apart the few that happen in the kernel. */
+        return !event->attr.exclude_user && read_faults(tid, event->attr.config, value);
     case PERF_COUNT_SW_CPU_MIGRATIONS:
         return file_find_number(read_thread_file(tid, "sched", text, sizeof text), "\nse.nr_migrations",
                                 value);
@@ -71,9 +73,7 @@ static bool read_accounting(const struct event *event, int tid, uint64_t *value)
 /* Switches and migrations happen in the kernel, where an unprivileged event counts nothing. A clock from
  * accounting also covers the thread's start, and leaves out time that a hypervisor took. */
 static bool prefers_accounting(const struct event *event) {
-    return event_is_clock(event) ||
-           (event->attr.type == PERF_TYPE_SOFTWARE && (event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                                       event->attr.config == PERF_COUNT_SW_CPU_MIGRATIONS));
+    return event_is_clock(event) || event_is_scheduling(event);
 }
 
 void counters_settle(struct event_list *events) {
@@ -120,12 +120,12 @@ void counters_start(struct counters *counters, bool from_birth) {
     counters->is_running = true;
     counters->cpu_at_start = from_birth ? 0 : cpu_ns(counters);
     for (size_t i = 0; i < counters->events->count; i++) {
+        const struct event *event = &counters->events->events[i];
         counters->items[i].accounted_at_start = 0;
         if (counters->items[i].counter.fd >= 0)
             perfect_counter_start(&counters->items[i].counter);
-        else if (counters->items[i].uses_accounting && !from_birth)
-            read_accounting(&counters->events->events[i], counters->tid,
-                            &counters->items[i].accounted_at_start);
+        else if (counters->items[i].uses_accounting && !(from_birth && event_is_clock(event)))
+            read_accounting(event, counters->tid, &counters->items[i].accounted_at_start);
     }
 }
 
@@ -143,7 +143,7 @@ void counters_stop(struct counters *counters) {
         const struct event *event = &counters->events->events[i];
         Perfect_Counter *counter = &counters->items[i].counter;
         /* One core type's event is off the PMU while the thread is on the other type; that is not sharing. */
-        bool is_for_one_core_type = event->attr.type != PERF_TYPE_RAW && event->attr.config >> 32;
+        bool is_for_one_core_type = event_is_for_one_core_type(event);
         if (counter->fd >= 0 && perfect_counter_stop(counter))
             add(&counters->items[i].total,
                 (uint64_t)(is_for_one_core_type ? counter->raw_value : counter->value), counter->time_enabled,

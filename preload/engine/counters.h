@@ -18,7 +18,7 @@ struct counters;
 
 /* They start out stopped. NULL without memory. */
 struct counters *counters_open(const struct event_list *events, int tid);
-/* from_birth: what the thread did before now counts too, where the kernel's accounting can tell. */
+/* from_birth: clocks include the thread's time before now, as the profile does. */
 void counters_start(struct counters *counters, bool from_birth);
 void counters_stop(struct counters *counters);
 /* Stops them, hands over the totals and frees them. */

@@ -84,6 +84,9 @@ static bool keep_what_works(struct event_list *events, const struct options *opt
             text_add(problem, "PERFECT_ENGINE=perf cannot work here: %s", perfect_cause_text(cause));
             return false;
         }
+        if (!cause && event_is_scheduling(&event) && event.attr.exclude_kernel)
+            message("%s happens only in the kernel, so it gives no samples; PERFECT_STAT can count it",
+                    event.name);
         if (!cause || (is_denied && event.clock_period_ns)) {
             events->events[kept++] = event;
             continue;

@@ -113,11 +113,15 @@ static bool add(struct event_list *events, const struct event *event, struct tex
     return true;
 }
 
+static bool is_generic_hardware(const struct event *event) {
+    return event->attr.type == PERF_TYPE_HARDWARE || event->attr.type == PERF_TYPE_HW_CACHE;
+}
+
 /* Each kind of core has a PMU of its own, and a thread moves between them. */
 static bool add_for_each_core_type(struct event_list *events, const struct event *event, struct slice name,
                                    struct slice modifiers, const char *pmus, struct text *problem) {
     uint32_t types[COUNT_OF(hybrid_pmus)];
-    bool is_hybrid = event->attr.type == PERF_TYPE_HARDWARE || event->attr.type == PERF_TYPE_HW_CACHE;
+    bool is_hybrid = is_generic_hardware(event) && !event_is_for_one_core_type(event);
     for (size_t i = 0; is_hybrid && i < COUNT_OF(types); i++)
         is_hybrid = pmu_find_type(pmus, slice_of(hybrid_pmus[i]), &types[i]);
     if (!is_hybrid)
@@ -169,10 +173,15 @@ static bool parse_one(struct event_list *events, struct slice text, const char *
         text_add(problem, "expected event names of 1 to %d characters, without groups", EVENT_NAME_BYTES - 3);
         return false;
     }
-    if (memchr(text.data, '/', text.length))
-        return parse_with_terms(&event, text, pmus, problem) && add(events, &event, problem);
-
     struct slice name = text, modifiers = {"", 0};
+    if (memchr(text.data, '/', text.length)) {
+        modifiers = slice_from(text, (size_t)(strrchr(event.name, '/') + 1 - event.name));
+        if (!parse_with_terms(&event, text, pmus, problem))
+            return false;
+        struct slice given_name = slice_of(event.name);
+        slice_split(&given_name, '/', &name);
+        return add_for_each_core_type(events, &event, name, modifiers, pmus, problem);
+    }
     const char *colon = strrchr(event.name, ':');
     if (colon && apply_modifiers(&event, slice_of(colon + 1))) {
         name.length = (size_t)(colon - event.name);
@@ -206,6 +215,18 @@ bool event_names_parse(struct event_list *events, const char *list, const char *
 bool event_is_clock(const struct event *event) {
     return event->attr.type == PERF_TYPE_SOFTWARE &&
            (event->attr.config == PERF_COUNT_SW_CPU_CLOCK || event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+bool event_is_scheduling(const struct event *event) {
+    return event->attr.type == PERF_TYPE_SOFTWARE && (event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                      event->attr.config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
+bool event_is_for_one_core_type(const struct event *event) {
+    struct slice rest = slice_of(event->name), pmu;
+    slice_split(&rest, '/', &pmu);
+    return is_generic_hardware(event) ? event->attr.config >> HYBRID_TYPE_SHIFT != 0
+                                      : slice_is(pmu, hybrid_pmus[0]) || slice_is(pmu, hybrid_pmus[1]);
 }
 
 bool event_is_called(const struct event *event, struct slice name) {

@@ -11,6 +11,10 @@
 bool event_names_parse(struct event_list *events, const char *list, const char *pmus, struct text *problem);
 
 bool event_is_clock(const struct event *event);
+/* Context switches and migrations, of which an event limited to user space sees none. */
+bool event_is_scheduling(const struct event *event);
+/* On a hybrid CPU. */
+bool event_is_for_one_core_type(const struct event *event);
 /* Whether it has this name, with or without modifiers and the PMU of a hybrid CPU. */
 bool event_is_called(const struct event *event, struct slice name);
 /* Leaves out the kernel, and says so in the name, as perf does when it may not look there. */
