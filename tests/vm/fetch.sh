@@ -1,5 +1,5 @@
 #!/bin/sh
-# fetch.sh FOLDER: unpacks Debian's arm64 kernel and libunwind there. Needs no root and leaves apt's state alone.
+# fetch.sh FOLDER: unpacks Debian's arm64 kernel and libraries there. Needs no root and leaves apt's state alone.
 set -eu
 
 mkdir -p "$1/apt/lists/partial"
@@ -14,9 +14,10 @@ for_arm64() {
 
 for_arm64 apt-get update
 kernel=$(for_arm64 apt-cache depends linux-image-cloud-arm64 | sed -n 's/.*Depends: \(linux-image-.*\)/\1/p')
-for_arm64 apt-get download "${kernel:?the apt sources have no arm64 kernel from Debian}" libunwind8 libunwind-dev
+for_arm64 apt-get download "${kernel:?the apt sources have no arm64 kernel from Debian}" \
+    libunwind8 libunwind-dev libpfm4
 
-for package in libunwind*.deb; do
+for package in lib*.deb; do
     dpkg-deb --extract "$package" ..
 done
 dpkg-deb --fsys-tarfile linux-image-*.deb | tar --extract --to-stdout --wildcards './boot/vmlinuz-*' >vmlinuz

@@ -20,10 +20,11 @@ QEMU = ["qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=of
 class Case:
     """A guest program and its settings: FREQ=99 means PERFECT_FREQ=99."""
 
-    def __init__(self, command, paranoid=2, **settings):
+    def __init__(self, command, paranoid=2, env=(), **settings):
         self.files = {
             ".command": f"/bin/{command}".split(),
-            ".environment": ["LD_PRELOAD=/lib/libperfect.so", *(f"PERFECT_{k}={v}" for k, v in settings.items())],
+            ".environment": ["LD_PRELOAD=/lib/libperfect.so", *env,
+                             *(f"PERFECT_{name}={value}" for name, value in settings.items())],
             ".paranoid": [str(paranoid)],
         }
 
@@ -53,7 +54,8 @@ def lay_out_root(cases):
         found = subprocess.check_output([os.environ["TEST_VM_CC"], f"-print-file-name={name}"], text=True)
         shutil.copy(found.strip(), ROOT / "lib")
     shutil.copy(VM / "libperfect.so", ROOT / "lib")
-    shutil.copy(VM / "debian/usr/lib/aarch64-linux-gnu/libunwind-aarch64.so.8", ROOT / "lib")
+    for name in ("libunwind-aarch64.so.8", "libpfm.so.4"):
+        shutil.copy(VM / "debian/usr/lib/aarch64-linux-gnu" / name, ROOT / "lib")
     for name, case in cases.items():
         folder = ROOT / "cases" / name
         folder.mkdir(parents=True)

@@ -2,7 +2,7 @@
 
 VM := $(BUILD)/vm
 VM_CC ?= aarch64-linux-gnu-gcc
-VM_GUESTS := $(addprefix $(VM)/guests/,init stacks stacks_signed work counted)
+VM_GUESTS := $(addprefix $(VM)/guests/,init stacks stacks_signed stacks_framed work counted)
 
 $(VM)/debian/vmlinuz: tests/vm/fetch.sh
 	$(call say,FETCH,$(@D))
@@ -20,6 +20,8 @@ $(VM)/guests/%: tests/hosts/%.c tests/hosts/host.h
 	$(call build_guest)
 $(VM)/guests/%_signed: tests/vm/%.c tests/hosts/host.h
 	$(call build_guest,-mbranch-protection=pac-ret)
+$(VM)/guests/%_framed: tests/vm/%.c tests/hosts/host.h
+	$(call build_guest,-fno-omit-frame-pointer)
 
 .PHONY: test-vm
 test-vm: $(VM)/debian/vmlinuz $(VM_GUESTS)

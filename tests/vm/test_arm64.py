@@ -7,6 +7,7 @@ from machine import Case, Outcome
 
 ENGINES = ("perf", "timer")
 PROGRAMS = ("stacks", "stacks_signed")
+SPELLINGS = ("cycles:u", "r11:u", "armv8_pmuv3/inst_retired/u", "INST_RETIRED:u")
 SHAPES = {
     "handler": ["in_handler", "handle", "interrupted_leaf", "handler", "main", "_start"],
     "library": ["qsort_r", "library", "main", "_start"],
@@ -16,7 +17,11 @@ CASES = {
     "cycles": Case("work split 200", EVENT="cycles"),
     # The emulator notices this counter's overflow only at the next interrupt, so the period is above a tick.
     "instructions": Case("counted instructions 2.05e8", EVENT="instructions:u", COUNT=10000000),
-    "several": Case("counted instructions 1e8", EVENT="cycles:u,r11:u,armv8_pmuv3/inst_retired/u", COUNT=1000000),
+    "several": Case("counted instructions 1e8", EVENT=",".join(SPELLINGS), COUNT=1000000,
+                    env=["LIBPFM_FORCE_PMU=arm_ac57"]),
+    "shared": Case("counted instructions 2e8", STAT=",".join(f"instructions/name=copy{i}/u" for i in range(12)),
+                   STAT_OUTPUT="counts.jsonl"),
+    "frame_pointers": Case("stacks_framed variable_frame 100", CALL_GRAPH="fp"),
     "kernel": Case("work system_calls 100", paranoid=1, EVENT="cycles"),
     "branches": Case("work spin 50", BRANCH_FILTER="any"),
     "counts": Case("counted instructions 2e8", STAT="cycles,instructions,LLC-loads,task-clock",
@@ -58,8 +63,8 @@ def test_a_fixed_period_gives_the_known_number_of_samples():
     assert {(sample.event, sample.period) for sample in samples} == {("instructions:u", 10000000)}
 
 
-@pytest.mark.parametrize("event", ["cycles:u", "r11:u", "armv8_pmuv3/inst_retired/u"])
-def test_generic_raw_and_sysfs_events_are_sampled_together(event):
+@pytest.mark.parametrize("event", SPELLINGS)
+def test_generic_raw_sysfs_and_vendor_events_are_sampled_together(event):
     samples = Outcome("several").samples().where(lambda sample: sample.event == event)
     assert len(samples.under("count_down")) == pytest.approx(100, abs=2)
 
@@ -83,6 +88,16 @@ def test_counts_are_those_of_the_known_loop():
     assert counts["instructions:u"]["metric-unit"] == "insn per cycle"
     assert counts["instructions:u"]["metric-value"] == pytest.approx(1, abs=0.01)
     assert counts["LLC-loads:u"]["counter-value"] == "<not supported>"
+
+
+def test_counts_are_scaled_when_events_take_turns():
+    counts = Outcome("shared").counts().values()
+    assert len(counts) == 12 and all(row["pcnt-running"] < 90 for row in counts)
+    assert [int(row["counter-value"]) for row in counts] == pytest.approx([2e8] * 12, rel=0.02)
+
+
+def test_frame_pointers_lead_to_main():
+    assert Outcome("frame_pointers").samples().under("under_alloca").under("variable_frame").share("main") > 0.95
 
 
 def test_the_timer_takes_over_where_perf_events_are_denied():
