@@ -1,0 +1,1 @@
+"""The perfect command: starts recordings, and reads them without perf."""

@@ -1,0 +1,84 @@
+"""Turns addresses into frames. Symbols are looked up at once, and what needs another program is done at the end."""
+
+import os
+from collections import defaultdict
+from typing import NamedTuple, Optional
+
+from . import layout, tools
+from .history import History, Mapping, Space
+from .messages import printable
+from .profile import MARKERS, Alphabet, Frame, Kind
+from .source import Source
+from .symbols import KERNEL, Symbols
+
+UNKNOWN = "[unknown]"
+
+
+class Place(NamedTuple):
+    """A frame with its raw name. The address is kept only if inlined calls are wanted."""
+
+    frame: Frame
+    debug_path: str = ""
+    address: int = 0
+
+
+class Namer:
+    def __init__(self, symbols: Symbols, wants_inlined: bool) -> None:
+        self.symbols, self.wants_inlined = symbols, wants_inlined
+        self.places = Alphabet[Place]()
+
+    def place(self, source: Source, history: History, space: Space, address: int) -> Place:
+        machine = os.uname()
+        is_this_kernel = source.kernel == machine.release
+        if address >= layout.KERNEL_START:
+            return Place(self._in_kernel(history.kernel.find(address), address, is_this_kernel))
+        mapping = space.find(address)
+        if mapping and not mapping.is_anonymous:
+            return self._in_binary(mapping, address, is_this_kernel)
+        is_this_host = source.host == machine.nodename and space.pid < layout.PID_SPACE
+        if name := self.symbols.jit_name(space.pid % layout.PID_SPACE, address, is_this_host):
+            return Place(Frame(name, "[jit]", Kind.JIT))
+        if mapping:
+            return Place(Frame(f"[anon]+{address - mapping.start:#x}", "[anon]", Kind.UNNAMED))
+        return Place(Frame(UNKNOWN, UNKNOWN, Kind.UNNAMED))
+
+    def _in_kernel(self, mapping: Optional[Mapping], address: int, is_this_kernel: bool) -> Frame:
+        name = self.symbols.kernel_name(mapping, address) if mapping and is_this_kernel else None
+        library = os.path.basename(mapping.path) if mapping and not mapping.path.startswith(KERNEL) else KERNEL
+        return Frame(name or f"{library}+{address - (mapping.start if mapping else 0):#x}", library, Kind.KERNEL)
+
+    def _in_binary(self, mapping: Mapping, address: int, is_this_kernel: bool) -> Place:
+        library, offset = os.path.basename(mapping.path), address - mapping.start + mapping.offset
+        binary = self.symbols.binary(mapping, is_this_kernel)
+        linked = binary.address_of(offset) if binary else None
+        if not binary or linked is None or not (name := binary.name_at(linked)):
+            return Place(Frame(f"{library}+{offset:#x}", library, Kind.UNNAMED))
+        if name in MARKERS:
+            return Place(Frame(name, name, Kind.MARKER))
+        frame = Frame(name, library, Kind.CODE)
+        return Place(frame, binary.debug_path, linked) if self.wants_inlined else Place(frame)
+
+    def finish(self, frames: Alphabet[Frame]) -> list[str]:
+        """For str.translate: the finished frames that each place stands for."""
+        addresses = defaultdict(list)
+        for place in self.places.items:
+            if place.debug_path:
+                addresses[place.debug_path].append(place.address)
+        inlined = {path: tools.inlined_calls(path, wanted) for path, wanted in addresses.items()}
+        chains = [[frame, *(Frame(name, frame.library, Kind.INLINED) for name in inlined.get(path, {}).get(at, ()))]
+                  for frame, path, at in self.places.items]
+        readable = tools.demangle(frame.name for chain in chains for frame in chain)
+        return ["".join(frames.letter(Frame(printable(readable.get(name, name)), printable(library), kind))
+                        for name, library, kind in chain) for chain in chains]
+
+
+class Letters(dict[int, str]):
+    """The place of each address of one space, found on first use."""
+
+    def __init__(self, namer: Namer, source: Source, history: History, space: Space) -> None:
+        self.namer, self.context = namer, (source, history, space)
+
+    def __missing__(self, address: int) -> str:
+        is_address = 0 < address < layout.FIRST_CONTEXT
+        self[address] = self.namer.places.letter(self.namer.place(*self.context, address)) if is_address else ""
+        return self[address]
