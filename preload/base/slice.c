@@ -86,12 +86,12 @@ bool slice_copy(struct slice slice, char *storage, size_t capacity) {
 
 /* The length of the pattern's first element if it matches the character, else 0. */
 static size_t match_one(struct slice pattern, char character) {
-    const char *close = pattern.data[0] == '[' && pattern.length > 2
-                            ? memchr(pattern.data + 2, ']', pattern.length - 2)
-                            : NULL;
+    bool is_set = pattern.data[0] == '[' && pattern.length > 2, is_listed = false;
+    bool is_negated = is_set && (pattern.data[1] == '!' || pattern.data[1] == '^');
+    size_t second = 2 + is_negated; /* the first member can be a ] */
+    const char *close = is_set ? memchr(pattern.data + second, ']', pattern.length - second) : NULL;
     if (!close)
         return pattern.data[0] == '?' || pattern.data[0] == character;
-    bool is_negated = pattern.data[1] == '!' || pattern.data[1] == '^', is_listed = false;
     for (const char *at = pattern.data + 1 + is_negated; at < close; at++) {
         const char *last = at + 2 < close && at[1] == '-' ? at + 2 : at;
         is_listed |= character >= *at && character <= *last;
