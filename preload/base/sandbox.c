@@ -27,6 +27,8 @@ static const struct {
     {SYS_socket, RISK_SOCKETS},
     {SYS_accept4, RISK_SOCKETS},
     {SYS_sendmsg, RISK_SOCKETS},
+    {SYS_renameat, RISK_ROTATION},
+    {SYS_renameat2, RISK_ROTATION},
     /* clang-format off */
     ESSENTIAL(clock_gettime), ESSENTIAL(epoll_create1), ESSENTIAL(epoll_ctl), ESSENTIAL(epoll_pwait),
     ESSENTIAL(fcntl), ESSENTIAL(flock), ESSENTIAL(fstat), ESSENTIAL(futex), ESSENTIAL(getdents64),

@@ -12,7 +12,8 @@ enum risk {
     RISK_CLOSE_RANGE = 1 << 2,
     RISK_PIDFD = 1 << 3,
     RISK_SOCKETS = 1 << 4,
-    RISK_ESSENTIAL = 1 << 5, /* calls that we cannot do without */
+    RISK_ROTATION = 1 << 5,
+    RISK_ESSENTIAL = 1 << 6, /* calls that we cannot do without */
 };
 
 struct sock_fprog;

@@ -4,6 +4,9 @@
 #include "base/files.h"
 #include "base/kept.h"
 #include "base/message.h"
+#include "base/sandbox.h"
+
+#include <linux/fs.h>
 
 #define CLOSE_PATIENCE (500 * MILLISECOND)
 
@@ -15,14 +18,21 @@ static bool name_for(char name[PATH_BYTES], const char *path, uint64_t stamp) {
     return text_print(name, PATH_BYTES, "%s.%lu", path, stamp);
 }
 
+static bool hidden_name_for(char name[PATH_BYTES], const char *path, uint64_t stamp) {
+    const char *base = strrchr(path, '/') + 1;
+    return text_print(name, PATH_BYTES, "%.*s.%s.%lu", (int)(base - path), path, base, stamp);
+}
+
 /* Several rotations can fall into one hundredth of a second; later ones borrow the next names. */
-static uint64_t choose_stamp(const struct output_plan *plan, char name[PATH_BYTES], uint64_t newest) {
+static uint64_t choose_stamp(const struct output_plan *plan, char name[PATH_BYTES], char hidden[PATH_BYTES],
+                             uint64_t newest) {
     for (uint64_t time_ns = sys_clock_ns(CLOCK_REALTIME);; time_ns += 10 * MILLISECOND) {
         uint64_t stamp = calendar_stamp(time_ns, plan->utc_offset);
-        if (!name_for(name, container_path(plan), stamp))
+        if (!name_for(name, container_path(plan), stamp) ||
+            !hidden_name_for(hidden, container_path(plan), stamp))
             return 0;
         /* After the newest even if that is deleted, unless the clock was set back by over a minute. */
-        if (!file_identity(name) && (stamp > newest || newest - stamp > 10000))
+        if (!file_identity(hidden) && !file_identity(name) && (stamp > newest || newest - stamp > 10000))
             return stamp;
     }
 }
@@ -58,21 +68,31 @@ static struct container_start *copy_beginning(const struct output_plan *plan,
     return next;
 }
 
+/* In one step where the file system can, or a process that starts just then would claim the vacant path. */
+static int replace(const char *path, const char *successor, const char *name) {
+    if (!SYS(renameat2, AT_FDCWD, successor, AT_FDCWD, path, RENAME_EXCHANGE)) {
+        SYS(renameat, AT_FDCWD, successor, AT_FDCWD, name);
+        return 0;
+    }
+    int result = (int)SYS(renameat, AT_FDCWD, path, AT_FDCWD, name);
+    if (result || SYS(renameat, AT_FDCWD, successor, AT_FDCWD, path))
+        container_remove(successor);
+    return result;
+}
+
 static int switch_over(const struct output_plan *plan, struct buffer *contents, bool is_final) {
     char name[PATH_BYTES], successor[PATH_BYTES];
-    const char *path = container_path(plan), *base = strrchr(path, '/') + 1;
+    const char *path = container_path(plan);
     struct container_start *next = contents->data;
-    uint64_t stamp =
-        choose_stamp(plan, name, next->stamp_count ? ((uint64_t *)(next + 1))[next->stamp_count - 1] : 0);
-    if (!stamp || !TEXT_PRINT(successor, "%.*s.%s.%lu", (int)(base - path), path, base, stamp))
+    uint64_t stamp = choose_stamp(plan, name, successor,
+                                  next->stamp_count ? ((uint64_t *)(next + 1))[next->stamp_count - 1] : 0);
+    if (!stamp)
         return -ENAMETOOLONG;
     uint64_t expired = remember(next, stamp);
     int result = is_final ? 0 : container_create(plan, successor, contents);
     if (result)
         return result;
-    result = (int)SYS(renameat, AT_FDCWD, path, AT_FDCWD, name);
-    if (!is_final && (result || SYS(renameat, AT_FDCWD, successor, AT_FDCWD, path)))
-        container_remove(successor);
+    result = is_final ? (int)SYS(renameat, AT_FDCWD, path, AT_FDCWD, name) : replace(path, successor, name);
     if (result)
         return result;
     const uint64_t yes = 1;
@@ -85,6 +105,8 @@ static int switch_over(const struct output_plan *plan, struct buffer *contents, 
 
 int rotation_perform(const struct output_plan *plan, const struct container_start *start, bool is_final) {
     struct buffer contents = {0};
+    if (!sandbox_allows(RISK_ROTATION))
+        return -EPERM;
     if (start->is_rotated_out)
         return -EACCES; /* we could not follow the last one */
     int result = copy_beginning(plan, start, &contents) ? switch_over(plan, &contents, is_final) : -ESTALE;
