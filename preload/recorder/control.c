@@ -15,6 +15,7 @@
 #define SAME_SIGNAL_WINDOW (200 * MILLISECOND)
 /* So that a flood of input cannot keep the collector from its rings. */
 #define MAX_BYTES_PER_TURN 1024
+#define MAX_TURN MILLISECOND
 
 static PER_PROCESS struct {
     bool is_open, has_input, wants_rotation;
@@ -114,7 +115,7 @@ static void obey(struct slice line, uint64_t now) {
         message("%s", problem.data);
     if (!is_understood)
         return;
-    uint32_t selected = window_at(now).events;
+    uint32_t selected = window_of_job(now);
     if (command.events)
         window_set_for_job(command.verb == COMMAND_ENABLE ? selected | command.events
                                                           : selected & ~command.events);
@@ -155,7 +156,7 @@ bool control_advance(uint64_t now) {
         end_duty();
     if (control.has_input && !file_await(kept_fd(KEPT_CONTROL), POLLIN, 0))
         control.has_input = false;
-    if ((!control.has_input && !control.wants_rotation) ||
+    if ((!control.has_input && !control.wants_rotation) || sys_now_ns() - now > MAX_TURN ||
         file_try_lock(job_state_fd(), F_WRLCK, JOB_LOCK_CONTROL) == -EAGAIN)
         return false;
     if (control.wants_rotation)

@@ -17,15 +17,23 @@ uint32_t window_all_events(void) {
     return (UINT32_C(1) << job.state->events.count) - 1;
 }
 
-struct window window_at(uint64_t now) {
+static struct window window_with(uint64_t own_decision, uint64_t now) {
     struct schedule_moment moment = schedule_at(&settings.options.schedule, now - MIN(job.start_ns, now));
     uint64_t scheduled = decision(moment.since, moment.is_on ? window_all_events() : 0);
-    uint64_t commanded = MAX(job.state->control.command, process_decision);
+    uint64_t commanded = MAX(job.state->control.command, own_decision);
     uint32_t events = (uint32_t)(MAX(scheduled, commanded) & ((1 << EVENT_BITS) - 1));
     bool is_over =
         job.state->control.is_stopped || (moment.is_over && !events && !settings.options.control_kind);
     return (struct window){is_over ? 0 : events, moment.until == NEVER ? NEVER : job.start_ns + moment.until,
                            is_over};
+}
+
+struct window window_at(uint64_t now) {
+    return window_with(process_decision, now);
+}
+
+uint32_t window_of_job(uint64_t now) {
+    return window_with(0, now).events;
 }
 
 static void decide(_Atomic uint64_t *place, uint32_t events) {

@@ -11,6 +11,8 @@ struct window {
 };
 
 struct window window_at(uint64_t now);
+/* The events without this process's own say. */
+uint32_t window_of_job(uint64_t now);
 uint32_t window_all_events(void);
 
 void window_set_for_job(uint32_t events);
