@@ -230,6 +230,7 @@ int job_state_fd(void) {
 }
 
 bool job_leave(void) {
+    job_take_handoff(sys_pid()); /* a parent may have announced us after we had joined */
     /* In place, as other threads may be looking at it. */
     struct job_state *copy = pages_map(sizeof *copy, MAP_PRIVATE);
     if (!copy)
