@@ -22,7 +22,7 @@ MAX_INTERPRETERS = 4
 
 def _check_descriptor(digits: str, wrong_mode: int) -> None:
     with contextlib.suppress(OSError, ValueError, OverflowError):
-        if fcntl.fcntl(int(digits), fcntl.F_GETFL) & os.O_ACCMODE != wrong_mode:
+        if os.get_inheritable(int(digits)) and fcntl.fcntl(int(digits), fcntl.F_GETFL) & os.O_ACCMODE != wrong_mode:
             return
     raise ValueError(f"expected descriptor {digits} to be open for {'reading' if wrong_mode else 'writing'}")
 

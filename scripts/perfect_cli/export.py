@@ -12,7 +12,8 @@ def write_folded(profile: Profile, output: IO[bytes]) -> None:
     """A line a stack, under its thread's name. The number is the summed period, as from stackcollapse-perf.pl."""
     suffixes = {Kind.INLINED: "_[i]", Kind.JIT: "_[j]", Kind.KERNEL: "_[k]"}  # flamegraph.pl colours by these
     names = Alphabet[str]()
-    table = [names.letter(frame.name.replace(";", ":") + suffixes.get(frame.kind, "")) for frame in profile.frames.items]
+    table = [names.letter(frame.name.replace(";", ":") + suffixes.get(frame.kind, ""))
+             for frame in profile.frames.items]
     weights = Counter[str]()
     for thread, stacks in profile.threads.items():
         root = names.letter(thread.name.replace(";", ":") or "[unnamed]")

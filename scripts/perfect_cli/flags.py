@@ -61,7 +61,8 @@ def add_flags(parser: argparse.ArgumentParser, flags: tuple[Flag, ...]) -> None:
     for flag in flags:
         names, destination = flag.names.split(), _destination(flag)
         if flag.metavar:
-            action = parser.add_argument(*names, dest=destination, action="append", metavar=flag.metavar, help=flag.help)
+            action = parser.add_argument(*names, dest=destination, action="append", metavar=flag.metavar,
+                                         help=flag.help)
             if flag.implied:
                 action.nargs, action.const = argparse.OPTIONAL, flag.implied
         else:

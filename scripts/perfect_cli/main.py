@@ -5,11 +5,13 @@ import os
 import signal
 import sys
 from argparse import Namespace
+from typing import Union
 
 from . import arguments, control, destination, doctor, export, flags, flamegraph, installation, launch, merge
 from .messages import USAGE_STATUS, Failure, printable, progress, say
 from .reader import Choices, read_profile
 from .report import Report
+from .start import Plan
 from .symbols import Symbols
 
 
@@ -20,17 +22,17 @@ def _inputs(given: Namespace) -> list[str]:
 
 
 def _choices(given: Namespace) -> Choices:
-    for folder in filter(None, [given.symfs, *given.debug_dir]):
-        if not os.path.isdir(folder):
+    for folder in [given.symfs, *given.debug_dir]:
+        if folder and not os.path.isdir(folder):
             raise Failure(f"there is no directory {folder}", USAGE_STATUS)
     return Choices(given.event, given.inline, Symbols(given.symfs.rstrip("/"), given.debug_dir))
 
 
-def _launch(given: Namespace) -> None:
+def _plan(given: Namespace) -> Plan:
     is_counting = given.subcommand == "stat"
     command = given.command[1:] if given.command[:1] == ["--"] else given.command
-    launch.launch(command, flags.given_flags(given, flags.STAT if is_counting else flags.RECORD),
-                  installation.find_library(given.library), is_counting)
+    return launch.plan(command, flags.given_flags(given, flags.STAT if is_counting else flags.RECORD),
+                       installation.find_library(given.library), is_counting)
 
 
 def _report(given: Namespace) -> None:
@@ -64,7 +66,7 @@ def _merge(given: Namespace) -> None:
     if not destination.is_regular(given.output):
         raise Failure(f"--output={given.output}: expected a regular file", USAGE_STATUS)
     # Running `merge -o all.data *.data` twice would count everything twice.
-    if len(inputs) > 1 and os.path.realpath(given.output) in map(os.path.realpath, inputs):
+    if len(inputs) > 1 and os.path.realpath(given.output) in [os.path.realpath(path) for path in inputs]:
         raise Failure(f"{given.output} is both an input and the output", USAGE_STATUS)
     with destination.open_output(given.output, 0o600) as output:
         count = merge.merge(inputs, output, given.format)
@@ -79,17 +81,22 @@ def _doctor(given: Namespace) -> None:
     doctor.examine(installation.find_library(given.library))
 
 
-ACTIONS = {"record": _launch, "stat": _launch, "report": _report, "flamegraph": _flamegraph, "export": _export,
-           "convert": _merge, "merge": _merge, "ctl": _ctl, "doctor": _doctor}
+ACTIONS = {"report": _report, "flamegraph": _flamegraph, "export": _export, "convert": _merge, "merge": _merge,
+           "ctl": _ctl, "doctor": _doctor}
 
 
-def main(words: list[str]) -> int:
+def main(words: list[str]) -> Union[int, Plan]:
+    """Gives an exit status, or the program to become."""
     gc.disable()  # millions of objects and no cycles: collections would only cost time
     try:
         given = arguments.parse(words)
         if not given.subcommand:
             raise Failure("expected a subcommand; see perfect --help", USAGE_STATUS)
+        if given.subcommand in ("record", "stat"):
+            return _plan(given)
         ACTIONS[given.subcommand](given)
+        return 0
+    except SystemExit:  # after --help or --version
         return 0
     except Failure as failure:
         say(str(failure))

@@ -26,8 +26,8 @@ class Renumbering(dict[int, int]):
         self.taken = taken
 
     def __missing__(self, number: int) -> int:
-        choices = itertools.chain([number], range(number % layout.PID_SPACE + layout.PID_SPACE, 2**31, layout.PID_SPACE),
-                                  range(2**31 - 1, 0, -1))
+        lookalikes = range(number % layout.PID_SPACE + layout.PID_SPACE, 2**31, layout.PID_SPACE)
+        choices = itertools.chain([number], lookalikes, range(2**31 - 1, 0, -1))
         self[number] = next(choice for choice in choices if choice not in self.taken)
         self.taken.add(self[number])
         return self[number]

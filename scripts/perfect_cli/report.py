@@ -54,7 +54,7 @@ class Report:
         markers = {chr(index): frame.name for index, frame in enumerate(frames.items) if frame.kind == Kind.MARKER}
         parts = Counter[str]()
         for stack, weight in self.profile.stacks():
-            parts[markers.get(stack[-1]) or markers.get(stack[0], "sampled")] += weight
+            parts[markers.get(stack[-1]) or markers.get(stack[0]) or "sampled"] += weight
         for name, meaning in {"sampled": "at a known place in the code", **MARKERS}.items():
             if parts[name]:
                 yield f"{self._cells(parts[name])}  {name:<11}  {meaning}"
@@ -69,7 +69,7 @@ class Report:
             for letter in set(stack):  # recursion counts once
                 total[letter] += weight
         rows = [(letter, own[letter], weight) for letter, weight in total.items()]
-        return sorted(rows, key=lambda row: (-row[1 if order == "self" else 2], -row[2], -row[1], row[0]))
+        return sorted(rows, key=lambda row: (-row[1] if order == "self" else 0, -row[2], -row[1], row[0]))
 
     def functions(self, order: str) -> Iterator[str]:
         rows = self._self_and_total(self.profile.stacks(), order)
@@ -94,7 +94,8 @@ class Report:
         weights = Counter[Thread]()
         for thread, stacks in self.profile.threads.items():
             weights[thread if by_thread else thread._replace(tid=0, name=thread.process)] += sum(stacks.values())
-        yield f"{'Share':>7}  {self.amount_title:>11}  {'PID':>7}  " + (f"{'TID':>7}  Thread" if by_thread else "Process")
+        last = f"{'TID':>7}  Thread" if by_thread else "Process"
+        yield f"{'Share':>7}  {self.amount_title:>11}  {'PID':>7}  {last}"
         for thread, weight in weights.most_common(self.limit):
             tid = f"{thread.tid % PID_SPACE:>7}  " * by_thread
             yield f"{self._cells(weight)}  {thread.pid % PID_SPACE:>7}  {tid}{thread.name}"

@@ -213,7 +213,7 @@ class Source:
     def records(self, activity: str) -> Iterator[Record]:
         total, done = sum(part.end - part.start for part in self.parts), 0
         for part in self.parts:
-            with open(part.path, "rb") if part.path else contextlib.nullcontext(self.file) as file:
+            with open(part.path or os.dup(self.file.fileno()), "rb") as file:
                 at = part.start
                 while at < part.end:
                     progress.show(f"{activity} {self.name}: {100 * (done + at - part.start) // total}%")

@@ -102,7 +102,7 @@ class Symbols:
         if key not in self._binaries:
             progress.show(f"reading symbols of {mapping.path}")
             image = self._find_image(mapping, is_this_kernel)
-            self._binaries[key] = image and Binary(image, self._find_debug_file(image, mapping.path))
+            self._binaries[key] = Binary(image, self._find_debug_file(image, mapping.path)) if image else None
         return self._binaries[key]
 
     def _find_image(self, mapping: Mapping, is_this_kernel: bool) -> Optional[Elf]:
