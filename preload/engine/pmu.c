@@ -21,7 +21,7 @@ bool pmu_find_type(const char *pmus, struct slice pmu, uint32_t *type) {
     return true;
 }
 
-static __u64 *config_named(struct perf_event_attr *attr, struct slice name) {
+__attribute__((nonnull)) static __u64 *config_named(struct perf_event_attr *attr, struct slice name) {
     return slice_is(name, "config")    ? &attr->config
            : slice_is(name, "config1") ? &attr->config1
            : slice_is(name, "config2") ? &attr->config2
@@ -62,16 +62,17 @@ static bool apply_term(const char *pmus, struct slice pmu, struct slice term, st
         }
     }
     struct slice format = read_entry(pmus, pmu, "format/", key, storage);
-    __u64 *config = config_named(&event->attr, key);
+    struct perf_event_attr *attr = &event->attr;
+    __u64 *config = config_named(attr, key);
     if (config) {
         *config = value;
     } else if (slice_is(key, "period") || slice_is(key, "freq")) {
-        event->attr.sample_period = value;
-        event->attr.freq = slice_is(key, "freq");
+        attr->sample_period = value;
+        attr->freq = slice_is(key, "freq");
     } else if (!format.length) {
         text_add(problem, "expected a term or event that %.*s has, not \"%.*s\"", SLICE_ARGUMENTS(pmu),
                  SLICE_ARGUMENTS(key));
-    } else if (!place_bits(&event->attr, format, value)) {
+    } else if (!place_bits(attr, format, value)) {
         text_add(problem, "expected a value that fits %.*s in \"%.*s\"", SLICE_ARGUMENTS(format),
                  SLICE_ARGUMENTS(term));
     }

@@ -35,6 +35,7 @@ static void attach_best(struct probe *probe) {
     if (plan->events->count > 1)
         message_once("some threads get only %s, from a timer: %s",
                      plan->events->events[plan->clock_event].name, perfect_cause_text(cause));
+    probe->may_be_paced = cause == PERFECT_CAUSE_LOCKED_MEMORY;
     cause = try_engine(probe, &timer_engine);
     if (cause && cause != PERFECT_CAUSE_NO_SUCH_THREAD)
         message_once(
@@ -83,7 +84,7 @@ bool probe_is_outgrown(const struct probe *probe) {
 }
 
 bool probe_is_blind_to_kernel(const struct probe *probe) {
-    return probe->engine && probe->engine->is_blind_to_kernel(plan);
+    return probe->engine && probe->engine->is_blind_to_kernel(plan, probe);
 }
 
 struct losses probe_drain(struct probe *probe, struct sample *sample, void (*take)(void *context),

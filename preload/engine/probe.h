@@ -38,14 +38,16 @@ struct probe {
     bool wants_bigger_copy, has_lost;
 
     /* The timer's. */
-    _Atomic int timer; /* its id plus one */
+    _Atomic int timer;    /* its id plus one */
+    _Atomic int pacer_fd; /* in place of a timer, or 0 */
+    bool may_be_paced;
     _Atomic bool is_in_handler, needs_draining;
     _Atomic uint64_t dropped;
 };
 
 struct engine {
     /* Whether time that it missed, without reporting a loss, was spent in the kernel. */
-    bool (*is_blind_to_kernel)(const struct engine_plan *plan);
+    bool (*is_blind_to_kernel)(const struct engine_plan *plan, const struct probe *probe);
     /* How much CPU time can pass, beyond a period, before a sample shows it. */
     uint64_t lag_ns;
     Perfect_Cause (*attach)(const struct engine_plan *plan, struct probe *probe);

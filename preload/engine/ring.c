@@ -26,7 +26,7 @@ static bool read_word(Perfect_Sample_Iterator *it, uint64_t *word) {
 /* Keeps the first capacity elements. */
 static bool read_array(Perfect_Sample_Iterator *it, void *elements, size_t element_bytes, size_t capacity,
                        size_t *kept) {
-    uint64_t count;
+    uint64_t count = 0;
     if (!read_word(it, &count) || count > perfect_sample_iterator_remaining(it) / element_bytes)
         return false;
     *kept = MIN(count, capacity);

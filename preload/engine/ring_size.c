@@ -42,9 +42,10 @@ static struct ring_size fit(const struct ring_need *need, size_t ring_bytes, siz
     size_t room = ring_bytes / records > need->other_bytes ? ring_bytes / records - need->other_bytes : 0;
     if (stack_bytes > room)
         stack_bytes = MAX(room / 8 * 8, 256);
-    bool can_wait =
-        need->is_proven && !need->has_lost && ring_bytes / (stack_bytes + need->other_bytes) >= 16;
-    return (struct ring_size){ring_bytes, stack_bytes, can_wait ? ring_bytes / 8 * 5 : ring_bytes / 4};
+    /* The later the wake-up, the fewer of them, and the less time the collector has to come. */
+    size_t held = ring_bytes / (stack_bytes + need->other_bytes);
+    size_t eighths = !need->is_proven || need->has_lost || held < MIN_RECORDS ? 2 : held < 16 ? 3 : 5;
+    return (struct ring_size){ring_bytes, stack_bytes, ring_bytes / 8 * eighths};
 }
 
 struct ring_size ring_size_halve(const struct ring_need *need, struct ring_size size) {

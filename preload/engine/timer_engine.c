@@ -1,5 +1,6 @@
-/* Samples by a POSIX timer on the thread's CPU clock. The handler copies registers and stack into a ring that
- * is laid out like the kernel's, so the collector reads both the same way. */
+/* Samples by a signal from a POSIX timer on the thread's CPU clock, or from a pacer. The handler copies
+ * registers and stack into a ring that is laid out like the kernel's, so the collector reads both the same
+ * way. */
 #include "engine/probe.h"
 #include "engine/timer_signal.h"
 
@@ -7,6 +8,7 @@
 #include "base/pages.h"
 #include "base/peek.h"
 #include "base/sys.h"
+#include "engine/pacer.h"
 #include "engine/ring.h"
 #include "engine/ring_size.h"
 
@@ -115,17 +117,29 @@ static void write_sample(struct probe *probe, uint64_t periods, const char *cont
 
 bool timer_signal_take(const siginfo_t *info, const void *context) {
     uintptr_t value = (uintptr_t)info->si_value.sival_ptr;
-    if (info->si_code != SI_TIMER || (value & ~ADDRESS_BITS) != PROBE_TAG)
-        return false;
-    if (!state.period_ns || signal_is_stale)
-        return true;
-    struct probe *probe = (struct probe *)(value & ADDRESS_BITS);
-    /* Pairs with detach: either it sees us here, or we see that the timer is gone. */
+    bool is_timer = info->si_code == SI_TIMER && (value & ~ADDRESS_BITS) == PROBE_TAG;
+    struct probe *probe = is_timer ? (struct probe *)(value & ADDRESS_BITS) : pacer_find(info);
+    if (!probe || !state.period_ns || signal_is_stale)
+        return probe;
+    /* Pairs with detach: either it sees us here, or we see that the source is gone. */
     probe->is_in_handler = true;
-    if (probe->timer == info->si_timerid + 1)
-        write_sample(probe, 1 + (uint64_t)info->si_overrun, context);
+    if (is_timer ? probe->timer == info->si_timerid + 1 : probe->pacer_fd == info->si_fd)
+        write_sample(probe, is_timer ? 1 + (uint64_t)info->si_overrun : 1, context);
     probe->is_in_handler = false;
     return true;
+}
+
+static Perfect_Cause create_timer(struct probe *probe) {
+    struct sigevent notice = {.sigev_notify = SIGEV_THREAD_ID,
+                              .sigev_signo = TIMER_SIGNAL,
+                              .sigev_value.sival_ptr = (void *)((uintptr_t)probe | PROBE_TAG),
+                              ._sigev_un._tid = probe->tid};
+    int timer = 0;
+    long result = SYS(timer_create, sys_thread_clock(probe->tid, THREAD_CLOCK_EXACT), &notice, &timer);
+    probe->timer = result ? 0 : timer + 1;
+    return !result             ? PERFECT_CAUSE_NONE
+           : result == -EINVAL ? PERFECT_CAUSE_NO_SUCH_THREAD
+                               : PERFECT_CAUSE_OTHER;
 }
 
 static Perfect_Cause attach(const struct engine_plan *plan, struct probe *probe) {
@@ -137,34 +151,32 @@ static Perfect_Cause attach(const struct engine_plan *plan, struct probe *probe)
         state.period_ns = plan->events->events[plan->clock_event].clock_period_ns;
         plan->claim_timer_signal();
     }
-    struct sigevent notice = {.sigev_notify = SIGEV_THREAD_ID,
-                              .sigev_signo = TIMER_SIGNAL,
-                              .sigev_value.sival_ptr = (void *)((uintptr_t)probe | PROBE_TAG),
-                              ._sigev_un._tid = probe->tid};
-    int timer = 0;
-    long result = SYS(timer_create, sys_thread_clock(probe->tid, THREAD_CLOCK_EXACT), &notice, &timer);
-    if (result)
-        return result == -EINVAL ? PERFECT_CAUSE_NO_SUCH_THREAD : PERFECT_CAUSE_OTHER;
     size_t data_bytes = state.has_stacks ? RING_BYTES : pages_size() * 16;
     unsigned char *memory = pages_alloc(pages_size() + data_bytes);
-    if (!memory) {
-        SYS(timer_delete, timer);
+    if (!memory)
         return PERFECT_CAUSE_OTHER;
+    bool is_paced = probe->may_be_paced && pacer_open(probe, state.period_ns);
+    Perfect_Cause cause = is_paced ? PERFECT_CAUSE_NONE : create_timer(probe);
+    if (cause) {
+        pages_free(memory, pages_size() + data_bytes);
+        return cause;
     }
     probe->ring = (Perfect_Sampler){.fd = -1,
                                     .control = (struct perf_event_mmap_page *)memory,
                                     .data = memory + pages_size(),
                                     .data_bytes = data_bytes,
                                     .mapped_bytes = pages_size() + data_bytes};
-    probe->timer = timer + 1;
     state.threads++;
-    message_verbose("thread %d: timer", probe->tid);
+    message_verbose("thread %d: timer%s", probe->tid, is_paced ? ", paced by a perf event" : "");
     return PERFECT_CAUSE_NONE;
 }
 
 static bool select_events(const struct engine_plan *plan, struct probe *probe, uint32_t events) {
-    struct timespec period = sys_timespec(events >> plan->clock_event & 1 ? state.period_ns : 0);
-    if ((events ^ probe->selected) >> plan->clock_event & 1)
+    bool is_on = events >> plan->clock_event & 1, was_on = probe->selected >> plan->clock_event & 1;
+    struct timespec period = sys_timespec(is_on ? state.period_ns : 0);
+    if (is_on != was_on && probe->pacer_fd)
+        pacer_select(probe, is_on);
+    else if (is_on != was_on)
         SYS(timer_settime, probe->timer - 1, 0, (&(struct itimerspec){period, period}), 0);
     return true;
 }
@@ -206,7 +218,10 @@ static bool is_outgrown(const struct engine_plan *plan, const struct probe *prob
 }
 
 static void detach(const struct engine_plan *plan, struct probe *probe) {
-    SYS(timer_delete, atomic_exchange(&probe->timer, 0) - 1);
+    if (probe->pacer_fd)
+        pacer_close(probe);
+    else
+        SYS(timer_delete, atomic_exchange(&probe->timer, 0) - 1);
     for (int i = 0; i < 100 && probe->is_in_handler; i++)
         sys_sleep(100 * MICROSECOND);
     /* A handler that is held up must not find its ring gone, so that ring is left behind. */
@@ -215,8 +230,8 @@ static void detach(const struct engine_plan *plan, struct probe *probe) {
     state.threads--;
 }
 
-static bool is_blind_to_kernel(const struct engine_plan *plan) {
-    return false;
+static bool is_blind_to_kernel(const struct engine_plan *plan, const struct probe *probe) {
+    return probe->pacer_fd;
 }
 
 const struct engine timer_engine = {.is_blind_to_kernel = is_blind_to_kernel,

@@ -1,0 +1,55 @@
+#include "engine/pacer.h"
+
+#include "base/pages.h"
+#include "base/sys.h"
+#include "engine/timer_signal.h"
+
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#define MAX_DESCRIPTOR 4096
+/* For rings, counters and the output. */
+#define SPARE_DESCRIPTORS 24
+
+/* The signal names only the descriptor. An entry outlasts its pacer, whose last signal may still be on its
+ * way. */
+static PER_PROCESS struct {
+    struct probe *_Atomic probe;
+    _Atomic int tid;
+} * owners;
+
+bool pacer_open(struct probe *probe, uint64_t period_ns) {
+    /* Only in user mode, so that the signal never interrupts a system call. */
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_CPU_CLOCK,
+                                   .sample_period = period_ns,
+                                   .exclude_kernel = true};
+    Perfect_Counter event;
+    if ((!owners && !(owners = pages_alloc(MAX_DESCRIPTOR * sizeof *owners))) ||
+        !perfect_counter_init(&event, &attr, -1, probe->tid, -1, 0))
+        return false;
+    if ((uint64_t)event.fd + SPARE_DESCRIPTORS > MIN(sys_soft_limit(RLIMIT_NOFILE), MAX_DESCRIPTOR) ||
+        SYS(fcntl, event.fd, F_SETOWN_EX, (&(struct f_owner_ex){F_OWNER_TID, probe->tid})) ||
+        SYS(fcntl, event.fd, F_SETSIG, TIMER_SIGNAL) || SYS(fcntl, event.fd, F_SETFL, O_ASYNC)) {
+        perfect_counter_destroy(&event);
+        return false;
+    }
+    owners[event.fd].probe = probe;
+    owners[event.fd].tid = probe->tid;
+    probe->pacer_fd = event.fd;
+    return true;
+}
+
+void pacer_select(const struct probe *probe, bool is_on) {
+    SYS(ioctl, probe->pacer_fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void pacer_close(struct probe *probe) {
+    SYS(close, atomic_exchange(&probe->pacer_fd, 0));
+}
+
+struct probe *pacer_find(const siginfo_t *info) {
+    bool is_ours = info->si_code == POLL_IN && owners && (unsigned)info->si_fd < MAX_DESCRIPTOR &&
+                   owners[info->si_fd].tid == sys_tid();
+    return is_ours ? owners[info->si_fd].probe : NULL;
+}

@@ -1,0 +1,17 @@
+/* A perf event without a ring, which sends the timer's signal once a period. It needs no locked memory, and
+ * unlike a POSIX timer it does not wait for a scheduler tick, which a short thread on a busy machine may
+ * never meet. */
+#pragma once
+
+#include "engine/probe.h"
+
+#include <signal.h>
+
+/* Context: collector. It starts out off. False if it cannot be had. */
+bool pacer_open(struct probe *probe, uint64_t period_ns);
+void pacer_select(const struct probe *probe, bool is_on);
+void pacer_close(struct probe *probe);
+
+/* Context: signal handler. The probe that a pacer of this thread has, or had; NULL if the signal is not from
+ * one. */
+struct probe *pacer_find(const siginfo_t *info);
