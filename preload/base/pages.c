@@ -5,6 +5,8 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#define POOL_BYTES (512 * KIB)
+
 size_t pages_size(void) {
     static size_t size; /* first asked for on a host thread */
     if (!size)
@@ -17,11 +19,25 @@ void *pages_map(size_t bytes, int flags) {
     return address < 0 ? NULL : (void *)address;
 }
 
-void *pages_alloc(size_t bytes) {
+static void *map_for_this_process(size_t bytes) {
     void *pages = pages_map(bytes, MAP_PRIVATE | MAP_NORESERVE);
     if (pages)
         SYS(madvise, pages, bytes, MADV_DONTFORK);
     return pages;
+}
+
+/* Small pieces at first come out of one mapping, which saves a short process two system calls for each. The
+ * kernel can unmap or move any of them on its own. */
+void *pages_alloc(size_t bytes) {
+    static PER_PROCESS char *_Atomic pool;
+    static PER_PROCESS _Atomic size_t used;
+    size_t rounded = ALIGN_UP(bytes, pages_size());
+    if (rounded > POOL_BYTES / 4 || used >= POOL_BYTES)
+        return map_for_this_process(bytes);
+    size_t offset = atomic_fetch_add(&used, rounded);
+    if (!offset)
+        pool = map_for_this_process(POOL_BYTES);
+    return pool && offset + rounded <= POOL_BYTES ? pool + offset : map_for_this_process(bytes);
 }
 
 void pages_free(void *pages, size_t bytes) {

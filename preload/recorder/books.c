@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #define CARRIES 64
+#define POOLED_PERIODS 8
 
 static PER_PROCESS struct {
     bool is_open;
@@ -148,19 +149,46 @@ void books_balance(void) {
     settle_process(host_ns, 0);
 }
 
+static bool has_recorded_nothing(void) {
+    FOR_EACH_WORKER (worker)
+        if (!profile_is_empty(&worker->profile))
+            return false;
+    return !recorded_process.is_announced;
+}
+
+/* Writing costs a brief process about as much again as it used. So their time is pooled, and the one that
+ * fills the pool books all of it, which falls to each command in proportion to its time. */
+static bool pool_if_brief(int64_t host_ns) {
+    uint64_t limit = POOLED_PERIODS * period_ns(),
+             own = (uint64_t)MAX(host_ns - (int64_t)books.process_base_ns, 0);
+    roster_drain();
+    if (own >= limit || settings.output.is_per_process || job_is_first_process() || !has_recorded_nothing())
+        return false;
+    bool is_full = atomic_fetch_add(&job.state->unbooked_ns, own) + own >= limit;
+    int64_t pooled = is_full ? (int64_t)atomic_exchange(&job.state->unbooked_ns, 0) : 0;
+    book_unsampled(crew_workers()[0], &books.process, &pooled);
+    job.state->unbooked_ns += (uint64_t)pooled;
+    return true;
+}
+
+static void settle_all(int64_t host_ns) {
+    FOR_EACH_THREAD (thread)
+        books_close_thread(thread);
+    for (size_t i = 0; i < CARRIES; i++)
+        books.covered_ns -= books.carries[i].owed_ns;
+    /* With a file for each process, one that has no sample must not be given one. */
+    bool shares = !settings.output.is_per_process, empties_pool = shares && job_is_first_process();
+    int64_t left =
+        settle_process(host_ns, empties_pool ? (int64_t)atomic_exchange(&job.state->unbooked_ns, 0) : 0);
+    if (shares && left > 0)
+        job.state->unbooked_ns += (uint64_t)left;
+}
+
 void books_close(void) {
     int64_t host_ns = host_cpu_ns();
     roster_update(sys_now_ns());
-    FOR_EACH_THREAD (thread)
-        books_close_thread(thread);
-    for (size_t i = 0; i < CARRIES; i++) {
-        books.covered_ns -= books.carries[i].owed_ns;
-        books.carries[i].owed_ns = 0;
-    }
-    /* With a file for each process, one that has no sample must not be given one. */
-    bool shares = !settings.output.is_per_process;
-    int64_t left = settle_process(host_ns, shares ? (int64_t)atomic_exchange(&job.state->unbooked_ns, 0) : 0);
-    if (shares && left > 0)
-        job.state->unbooked_ns += (uint64_t)left;
+    if (!pool_if_brief(host_ns))
+        settle_all(host_ns);
+    memset(books.carries, 0, sizeof books.carries);
     books.is_open = false;
 }

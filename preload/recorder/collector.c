@@ -59,6 +59,7 @@ static void follow_window(uint64_t now) {
         roster_select(events);
         state.tick_ns = FIRST_TICK;
         state.next_tick_ns = now + (events ? FIRST_TICK : IDLE_TICK);
+        collector_bell.is_dozing = !events;
         if (!events && settings.options.flush_ns)
             flush(false);
     }
@@ -195,15 +196,25 @@ static void tick(uint64_t now) {
 static void flush_on_time(uint64_t now) {
     flush(false);
     state.flush_ns = MIN(state.flush_ns + state.flush_ns / 2, settings.options.flush_ns);
-    state.next_flush_ns = now + state.flush_ns;
+    state.next_flush_ns = state.flush_ns ? now + state.flush_ns : NEVER;
 }
 
 static uint64_t next_due_ns(void) {
-    /* While the process is idle, a flush can wait for the tick. */
+    /* While the process is idle, a flush and a rotation can wait for the tick. */
     uint64_t due =
         collector_bell.is_dozing ? state.next_tick_ns : MIN(state.next_tick_ns, state.next_flush_ns);
     due = MIN(due, MIN(state.next_edge_ns, MIN(roster_due_ns(), control_due_ns())));
-    return state.is_over || state.is_paused ? due : MIN(due, output_rotation_due_ns());
+    bool may_rotate = !state.is_over && !state.is_paused && !collector_bell.is_dozing;
+    return may_rotate ? MIN(due, output_rotation_due_ns()) : due;
+}
+
+/* A chore that is nearly due is done while we are awake anyway, since waking up costs more than it does. */
+static bool is_tick_near(uint64_t now) {
+    return now + state.tick_ns / 3 >= state.next_tick_ns;
+}
+
+static bool is_flush_near(uint64_t now) {
+    return now + MIN(state.flush_ns / 3, BUSY_TICK) >= state.next_flush_ns;
 }
 
 /* Everything but draining. */
@@ -217,10 +228,10 @@ static void manage(uint64_t now) {
             follow_job(sys_now_ns());
         while (control_advance(now) && !state.is_over);
         roster_renew_outgrown();
-        if (now >= state.next_tick_ns)
+        if (is_tick_near(now))
             tick(now);
         bool is_rotation_due = !state.is_over && !state.is_paused && now >= output_rotation_due_ns();
-        if (now >= state.next_flush_ns || is_rotation_due)
+        if (is_flush_near(now) || is_rotation_due)
             flush_on_time(now);
         if (is_rotation_due)
             output_rotate(false);
@@ -278,12 +289,14 @@ static bool begin(uint64_t now) {
     struct window window = window_at(now);
     roster_select_from_start(worker_found_output_full() ? 0 : window.events, state.earlier.process_cpu_ns);
     state.tick_ns = window.events ? FIRST_TICK : IDLE_TICK;
+    collector_bell.is_dozing = !window.events;
     state.next_tick_ns = now + state.tick_ns;
     return state.has_begun = true;
 }
 
 static void collect(void *argument) {
     kept_adopt(&state.inherited);
+    SYS(chdir, "/"); /* or we would keep a file system busy that the host has left */
     peek_forget_descriptors();
     collector_bell.epoll_fd = collector_bell.signal_fd = 0; /* they went with the last collector's table */
     doorbell_open(&collector_bell);
@@ -301,7 +314,8 @@ static void collect(void *argument) {
     control_open(&collector_bell, &control_tag);
     for (bool has_business = true; !state.is_ending;) {
         uint64_t now = sys_now_ns();
-        if (has_business || request_is_waiting() || thread_has_news() || now >= next_due_ns()) {
+        if (has_business || request_is_waiting() || thread_has_news() || now >= next_due_ns() ||
+            is_tick_near(now)) {
             manage(now);
             now = sys_now_ns();
         }

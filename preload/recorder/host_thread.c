@@ -3,6 +3,7 @@
 #include "engine/timer_signal.h"
 #include "recorder/books.h"
 #include "recorder/collector.h"
+#include "recorder/lifetimes.h"
 #include "recorder/masks.h"
 #include "recorder/recorder.h"
 #include "recorder/requests.h"
@@ -38,7 +39,7 @@ static void end(void *unused) {
     signal_stack_remove();
     SYS(prctl, PR_GET_NAME, thread->name);
     thread->last_reading = books_read_own_clock();
-    roster_note_lifetime(thread->last_reading.cpu_ns);
+    lifetimes_note(&thread_streak, thread->last_reading.cpu_ns);
     bool is_attached = thread->is_attached;
     __atomic_store_n(&thread->ended_ns, sys_now_ns(), __ATOMIC_RELEASE);
     thread_announce_end(thread);
@@ -47,6 +48,11 @@ static void end(void *unused) {
         request_await(REQUEST_ATTENTION, ATTACH_LIMIT);
     else if (is_attached || !roster_is_watching())
         request_post(REQUEST_ATTENTION);
+}
+
+static bool can_wait(const _Atomic uint32_t *streak) {
+    /* Only the thread itself can open its mask, should it turn out to need the timer. */
+    return lifetimes_expect_short(streak) && (masks_are_hiding() || !masks_blocks_everything());
 }
 
 static void announce(struct thread *thread) {
@@ -78,8 +84,7 @@ void host_thread_begin(struct thread *thread) {
         timer_signal_set_stack(top - thread->stack_bytes + CONTROL_BLOCK_BYTES,
                                MIN((uintptr_t)__builtin_frame_address(0) + ABOVE_FIRST_FRAME, top));
     masks_begin_thread(thread->hides_timer_signal);
-    /* Only the thread itself can open its mask, should it turn out to need the timer. */
-    bool may_wait = roster_expects_short_thread() && (masks_are_hiding() || !masks_blocks_everything());
+    bool may_wait = can_wait(&thread_streak);
     thread->may_wait = may_wait;
     announce(thread);
     if (!may_wait)
@@ -102,6 +107,7 @@ void host_thread_begin_first(uint64_t earlier_cpu_ns) {
     struct thread *thread = thread_allocate();
     if (thread) {
         thread->earlier_cpu_ns = earlier_cpu_ns;
+        thread->may_wait = can_wait(&job.state->short_streak);
         announce(thread);
     }
 }

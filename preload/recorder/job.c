@@ -163,7 +163,7 @@ static struct job_state *create_state(void) {
 
 bool job_found(uint64_t fingerprint, bool is_recalled) {
     uint64_t name = hash_words(sys_clock_ns(CLOCK_REALTIME), (uint64_t)sys_pid()), folder = 0;
-    name = name << 32 | hash_words((uintptr_t)&name, sys_now_ns());
+    name = name << 32 | hash_words((uintptr_t)&job, sys_now_ns());
     if (!is_recalled) {
         job.id = name;
         job.start_ns = sys_now_ns();
@@ -222,6 +222,11 @@ struct handoff job_take_handoff(int pid) {
                             slot->time_ns, slot->thread_cpu_ns, slot->process_cpu_ns};
     bool is_ours = atomic_compare_exchange_strong(&slot->pid, &(int){pid}, 0) && is_standing(&taken, pid);
     return is_ours ? taken : (struct handoff){0};
+}
+
+void job_abandon_if_alone(void) {
+    if (job.state->output.processes == 1 && !has_handoff(job.state))
+        SYS(unlinkat, AT_FDCWD, job.state_path, 0);
 }
 
 int job_state_fd(void) {

@@ -43,8 +43,9 @@ struct job_state {
     struct event_list events, counted_events;
 
     _Atomic bool has_summary, is_lending;
-    _Atomic uint64_t unbooked_ns; /* less than a period each, from processes that have ended */
-    struct totals totals;         /* added to atomically */
+    _Atomic uint32_t short_streak; /* see lifetimes.h */
+    _Atomic uint64_t unbooked_ns;  /* left over by processes that have ended */
+    struct totals totals;          /* added to atomically */
     struct output_shared output;
     struct engine_tally engines;
 
@@ -95,6 +96,8 @@ void job_expect(int pid);
 /* Zero if there is none. */
 struct handoff job_take_handoff(int pid);
 bool job_is_alive_at(const char *state_path);
+/* Before an exec out of the job, after which nobody would be left to remove the file. */
+void job_abandon_if_alone(void);
 
 /* Context: our threads. The state file, opened on first use; negative if that fails. */
 int job_state_fd(void);

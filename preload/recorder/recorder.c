@@ -9,6 +9,7 @@
 #include "recorder/credentials.h"
 #include "recorder/dispositions.h"
 #include "recorder/host_thread.h"
+#include "recorder/lifetimes.h"
 #include "recorder/masks.h"
 #include "recorder/requests.h"
 #include "recorder/self.h"
@@ -34,6 +35,7 @@ static _Atomic bool is_on;
 static int *owner_pid; /* in a page that any kind of fork wipes */
 static uint32_t known_filter_count;
 static PER_PROCESS _Atomic bool is_suspended, has_secured_access;
+static PER_PROCESS uint64_t cpu_at_start_ns;
 static PER_THREAD struct handover fork_handover;
 static PER_THREAD bool is_forking;
 
@@ -82,6 +84,7 @@ static void begin_process(struct handover *handover, const struct handoff *earli
     handover_release(handover);
     masks_hide();
     message_flush();
+    cpu_at_start_ns = books_process_cpu_ns();
     if (has_started)
         return;
     turn_off();
@@ -168,6 +171,7 @@ static bool ask(uint32_t requests, uint64_t limit_ns) {
 void recorder_finish(void) {
     if (!recorder_is_running())
         return;
+    lifetimes_note(&job.state->short_streak, books_process_cpu_ns() - cpu_at_start_ns);
     ask(REQUEST_FINISH, WRITE_LIMIT);
     message_flush();
     summary_print();
@@ -194,6 +198,7 @@ void recorder_before_exec(char *const *variables, struct handover *handover) {
         handover_borrow(handover, *owner_pid);
     struct handoff handoff = {0};
     if (is_own_process) {
+        lifetimes_note(&job.state->short_streak, books_process_cpu_ns() - cpu_at_start_ns);
         ask(REQUEST_PAUSE | (!stays_in_job && job_is_first_process() ? REQUEST_SUMMARY : 0), WRITE_LIMIT);
         message_flush();
         summary_print();
@@ -205,6 +210,8 @@ void recorder_before_exec(char *const *variables, struct handover *handover) {
     }
     if (stays_in_job)
         job_leave_handoff(sys_pid(), &handoff);
+    else if (is_own_process)
+        job_abandon_if_alone();
     masks_reveal();
     dispositions_reveal_ignored();
 }

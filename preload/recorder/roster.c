@@ -4,11 +4,9 @@
 #include "recorder/census.h"
 #include "recorder/count_rows.h"
 #include "recorder/crew.h"
+#include "recorder/lifetimes.h"
 #include "recorder/settings.h"
 
-/* After this many threads in a row ended unsampled, the next ones have to prove themselves first. */
-#define SHORT_STREAK 8
-#define TRIAL_TIME MILLISECOND
 #define WATCH_INTERVAL (2 * MILLISECOND)
 
 static PER_PROCESS struct {
@@ -18,7 +16,6 @@ static PER_PROCESS struct {
     bool is_detached;
     uint64_t due_ns;
     _Atomic bool is_watching;
-    _Atomic uint32_t short_streak;
 } roster;
 
 struct thread *roster_first(void) {
@@ -31,19 +28,6 @@ size_t roster_count(void) {
 
 uint32_t roster_selected(void) {
     return roster.selected;
-}
-
-bool roster_expects_short_thread(void) {
-    return roster.short_streak >= SHORT_STREAK && !job.state->counted_events.count;
-}
-
-void roster_note_lifetime(uint64_t cpu_ns) {
-    const struct event_list *events = &job.state->events;
-    /* Of other events there is no telling how soon they fire. */
-    if (events->count == 1 && cpu_ns < MIN(events->events[0].clock_period_ns, TRIAL_TIME))
-        roster.short_streak += roster.short_streak < SHORT_STREAK;
-    else
-        roster.short_streak = 0;
 }
 
 bool roster_is_watching(void) {
@@ -143,12 +127,14 @@ void roster_update(uint64_t now) {
     for (struct thread *thread = roster.first; thread && unseen; thread = thread->next) {
         unseen -= thread->is_waiting;
         if (thread->is_waiting && now - thread->arrived_ns >= TRIAL_TIME) {
-            roster.short_streak = 0;
+            thread_streak = 0;
+            if (thread->tid == recorded_process.pid)
+                job.state->short_streak = 0;
             attach(thread, true);
         }
     }
-    roster.is_watching = roster.waiting || (had_news && roster_expects_short_thread());
-    roster.due_ns = now + WATCH_INTERVAL;
+    roster.is_watching = roster.waiting || (had_news && lifetimes_expect_short(&thread_streak));
+    roster.due_ns = now + (roster.count > 1 || !roster.waiting ? WATCH_INTERVAL : TRIAL_TIME);
 }
 
 uint64_t roster_due_ns(void) {

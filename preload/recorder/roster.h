@@ -33,9 +33,5 @@ void roster_move(struct thread *thread, struct worker *worker);
 void roster_detach_all(void);
 void roster_attach_all(void);
 
-/* Context: host thread. Whether recent threads ended before their first sample, so that this one likely will.
- */
-bool roster_expects_short_thread(void);
-void roster_note_lifetime(uint64_t cpu_ns);
-/* Whether the collector will look at arrivals soon without being rung. */
+/* Context: host thread. Whether the collector will look at arrivals soon without being rung. */
 bool roster_is_watching(void);

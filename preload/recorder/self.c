@@ -93,3 +93,12 @@ bool self_is_preloaded_by(char *const *variables) {
             return true;
     return false;
 }
+
+bool self_is_under_valgrind(void) {
+    char path[PATH_BYTES];
+    const char *list = environment_find(environ, PRELOAD);
+    for (struct slice entry; list && next_preload(&list, &entry);)
+        if (slice_copy(entry, path, sizeof path) && strncmp(base_name(path), "vgpreload_", 10) == 0)
+            return true;
+    return false;
+}

@@ -12,5 +12,8 @@ bool self_has_name(struct slice glob);
 /* NUL-separated, and cut short if it is long. */
 struct slice self_command_line(void);
 
+/* Valgrind ends a program that makes a thread such as ours. */
+bool self_is_under_valgrind(void);
+
 /* Context: any. Whether a program started with these variables would load this library. */
 bool self_is_preloaded_by(char *const *variables);

@@ -49,8 +49,12 @@ static bool join_job(struct handover *handover) {
            job_found(settings.fingerprint, true);
 }
 
-static bool examine_sandbox(void) {
+static bool is_safe_here(void) {
     struct job_state *state = job.state;
+    if (self_is_under_valgrind()) {
+        message_once("programs under Valgrind are not profiled");
+        return false;
+    }
     uint32_t count = sandbox_filter_count();
     /* Filters are only ever added, so as many as the founder had are the same ones. */
     bool is_known = !job.is_founder && count == state->filter_count && count != UINT32_MAX;
@@ -203,7 +207,7 @@ bool settings_load(struct handover *handover) {
         return false;
     if (options_parse(&settings.options, environ, &problem) && join_job(handover)) {
         message_use_board(&job.state->messages, settings.options.verbose);
-        if ((settings.options.no_inherit && !job_is_first_process()) || !examine_sandbox()) {
+        if ((settings.options.no_inherit && !job_is_first_process()) || !is_safe_here()) {
             job_take_handoff(sys_pid());
             job_leave();
             return false;

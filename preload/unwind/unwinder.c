@@ -181,7 +181,7 @@ static bool skips_frames(struct walk *walk, const struct module *module, uint64_
     uint64_t target = machine_call_target(&walk->unwinder->memory, return_address);
     if (target < module->mapping.start || target >= module->mapping.end)
         return false;
-    return find_rule(walk, module, target).kind != RULE_NONE;
+    return (enum rule_kind)find_rule(walk, module, target).kind != RULE_NONE;
 }
 
 static enum step follow_frame_pointer(struct walk *walk, struct frame *frame) {

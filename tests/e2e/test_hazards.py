@@ -107,7 +107,8 @@ def test_descriptor_limit(both):
 
 
 @pytest.mark.parametrize("command", ["unshare -Ur true", "unshare -Urpf true", "unshare -Urmpf --mount-proc true",
-                                     "bwrap --ro-bind / / --unshare-all true", "sort /etc/passwd", "env -i true"])
+                                     "bwrap --ro-bind / / --unshare-all true", "sort /etc/passwd", "env -i true",
+                                     "strace -f -o /dev/null true"])
 def test_single_thread_calls_and_stock_tools(both, need, command):
     need(command.split()[0])
     assert sum("wrote" in line for line in both.compare(command.split()).messages) == 1
@@ -119,11 +120,16 @@ def test_init_of_a_namespace_still_ignores_sigterm(both):
     assert both.compare(both.host("endings", "killed"), wrap=["unshare", "-Urpf"]).stdout == "survived\n"
 
 
-def test_sanitized_program_runs(both):
+def test_valgrind(ws, need):
+    assert any("Valgrind" in line for line in ws.compare([need("valgrind"), "-q", "--tool=none", "true"]).messages)
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_sanitized_program_runs(both, sanitizer):
     (both.path / "main.c").write_text("int main(void) { for (volatile int i = 0; i < 100000000; i++); }")
-    subprocess.run(["cc", "-fsanitize=address", "-o", "sanitized", "main.c"], cwd=both.path, check=True)
+    subprocess.run(["cc", f"-fsanitize={sanitizer}", "-o", "sanitized", "main.c"], cwd=both.path, check=True)
     if both.run(["./sanitized"], preload=False).status:
-        pytest.skip("AddressSanitizer does not work here")
+        pytest.skip("this sanitizer does not work here")
     both.compare(["./sanitized"])
     assert both.samples().under("main")
 

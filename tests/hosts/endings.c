@@ -14,7 +14,7 @@ SPINNER(work_a)
     }
 
 static void exit_in_handler(int number) {
-    exit(4);
+    exit(4); // NOLINT(bugprone-signal-handler): as real programs do
 }
 
 static void *exit_in_thread(void *unused) {
@@ -22,7 +22,8 @@ static void *exit_in_thread(void *unused) {
 }
 
 static void just_return(int number) {
-    CHECK(write(1, "handled\n", 8) == 8);
+    if (write(1, "handled\n", 8) != 8)
+        _exit(99);
 }
 
 static void raise_again(int number) {

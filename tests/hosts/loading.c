@@ -30,18 +30,18 @@ static void has_no_foreign_libraries(void) {
                        dlopen("libunwind.so.8", RTLD_NOW | RTLD_NOLOAD));
 }
 
-/* among_many COUNT: works with that many copies of a library loaded, ./copy0.so and so on. */
+/* among_many COUNT: works in 20 of that many copies of a library, ./copy0.so and so on. */
 static void among_many(void) {
     char name[32];
-    void (*work[1000])(double);
+    static void (*work[1000])(double);
     int count = (int)argument(0, 10);
     for (int i = 0; i < count; i++) {
         snprintf(name, sizeof name, "./copy%d.so", i);
         void *handle = dlopen(name, RTLD_NOW);
         CHECK(handle && (work[i] = dlsym(handle, "first_work")));
     }
-    for (int i = 0; i < count; i++)
-        work[i](2000.0 / count);
+    for (int i = 0; i < 20; i++)
+        work[i * count / 20](100);
 }
 
 HABITS(HABIT(among_many), HABIT(reuses_addresses), HABIT(reloads), HABIT(has_no_foreign_libraries))

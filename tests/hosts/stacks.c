@@ -48,7 +48,7 @@ __attribute__((noinline)) static void realigned(int size) {
     volatile char variable[size];
     aligned[0] = variable[0] = 0;
     work_a(150);
-    aligned[1] = variable[0] + aligned[0];
+    variable[0] = aligned[variable[0] & 1];
 }
 
 static void realigns(void) {

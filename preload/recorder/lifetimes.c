@@ -1,0 +1,18 @@
+#include "recorder/lifetimes.h"
+
+#define SHORT_STREAK 8
+
+PER_PROCESS _Atomic uint32_t thread_streak;
+
+void lifetimes_note(_Atomic uint32_t *streak, uint64_t cpu_ns) {
+    const struct event_list *events = &job.state->events;
+    /* Of other events there is no telling how soon they fire. */
+    if (events->count == 1 && cpu_ns < MIN(events->events[0].clock_period_ns, TRIAL_TIME))
+        *streak += *streak < SHORT_STREAK;
+    else
+        *streak = 0;
+}
+
+bool lifetimes_expect_short(const _Atomic uint32_t *streak) {
+    return *streak >= SHORT_STREAK && !job.state->counted_events.count;
+}
