@@ -43,4 +43,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d)
--include scripts/install.mk tests/tests.mk
+-include scripts/install.mk tests/tests.mk tests/lint.mk
