@@ -12,6 +12,11 @@
 
 #define LENDER_PATIENCE (2 * SECOND)
 
+/* The output's come in a parcel of their own, so that a collector can take just those. Closing a copy of the
+ * job's state would release its locks on that. */
+#define OUTPUT_ROLES (1u << KEPT_OUTPUT | 1u << KEPT_OUTPUT_PART)
+static const unsigned parcel_roles[] = {OUTPUT_ROLES, ~OUTPUT_ROLES};
+
 static PER_PROCESS _Atomic int desk;
 
 /* One byte with a bit for each role that is present, and their descriptors in that order. */
@@ -61,15 +66,19 @@ static void unpack(struct handover *handover, int connection) {
     handover->is_borrowed = true;
 }
 
-void handover_borrow(struct handover *handover, int lender_pid) {
+static void borrow(struct handover *handover, int lender_pid, size_t parcels) {
     struct sockaddr_un address;
     int connection = open_socket(&address, lender_pid);
     if (connection < 0)
         return;
-    if (!SYS(connect, connection, &address, sizeof address) && peer_pid(connection) == lender_pid &&
-        file_await(connection, POLLIN, sys_now_ns() + LENDER_PATIENCE))
-        unpack(handover, connection);
+    if (!SYS(connect, connection, &address, sizeof address) && peer_pid(connection) == lender_pid)
+        while (parcels-- && file_await(connection, POLLIN, sys_now_ns() + LENDER_PATIENCE))
+            unpack(handover, connection);
     SYS(close, connection);
+}
+
+void handover_borrow(struct handover *handover, int lender_pid) {
+    borrow(handover, lender_pid, COUNT_OF(parcel_roles));
 }
 
 void handover_pass_on(const struct handover *handover, char entry[HANDOVER_ENTRY_BYTES]) {
@@ -133,13 +142,13 @@ static bool is_family(int pid) {
             parent == (uint64_t)sys_pid());
 }
 
-static void lend(int connection) {
+static void lend(int connection, unsigned roles) {
     struct parcel parcel;
     struct cmsghdr *rights = prepare(&parcel);
     size_t count = 0;
     for (int role = 0; role < KEPT_ROLES; role++) {
         int fd = kept_fd(role);
-        if (fd >= 0) {
+        if (fd >= 0 && (roles >> role & 1)) {
             parcel.roles |= 1 << role;
             memcpy(CMSG_DATA(rights) + count++ * sizeof fd, &fd, sizeof fd);
         }
@@ -153,7 +162,8 @@ void handover_serve(void) {
     for (int connection; (connection = (int)SYS(accept4, desk, 0, 0, SOCK_NONBLOCK)) >= 0;
          SYS(close, connection))
         if (is_family(peer_pid(connection)))
-            lend(connection);
+            for (size_t i = 0; i < COUNT_OF(parcel_roles); i++)
+                lend(connection, parcel_roles[i]);
 }
 
 void handover_close_desk(void) {
@@ -164,7 +174,7 @@ void handover_close_desk(void) {
 bool handover_borrow_output(void) {
     struct handover handover = HANDOVER_NONE;
     if (!settings.output.is_per_process)
-        handover_borrow(&handover, (int)SYS(getppid));
+        borrow(&handover, (int)SYS(getppid), 1);
     bool is_newer = handover.kept.fd[KEPT_OUTPUT] >= 0 &&
                     file_identity_of(handover.kept.fd[KEPT_OUTPUT]) != file_identity_of(kept_fd(KEPT_OUTPUT));
     for (int role = KEPT_OUTPUT; is_newer && role <= KEPT_OUTPUT_PART; role++) {
