@@ -21,7 +21,7 @@ static PER_PROCESS struct {
     bool is_open, has_input, wants_rotation;
     enum { IDLE, OWES_ACK, OWES_ROTATION } duty;
     uint32_t generation;
-    uint64_t deadline_ns, due_ns;
+    uint64_t deadline_ns, due_ns, signalled_ns;
 } control;
 
 static void open_channel(enum kept_role role, const char *path, int access_mode) {
@@ -52,6 +52,7 @@ void control_note_input(void) {
 
 void control_request_rotation(void) {
     control.wants_rotation = true;
+    control.signalled_ns = sys_now_ns();
 }
 
 static void acknowledge(void) {
@@ -130,7 +131,7 @@ static void begin_rotation(uint64_t now) {
     __typeof__(job.state->control) *shared = &job.state->control;
     control.wants_rotation = false;
     if (!settings.output.is_per_process && shared->rotated_by != sys_pid() &&
-        now - shared->rotated_at_ns < SAME_SIGNAL_WINDOW)
+        control.signalled_ns < shared->rotated_at_ns + SAME_SIGNAL_WINDOW)
         return;
     shared->rotated_by = sys_pid();
     shared->rotated_at_ns = now;

@@ -2,10 +2,12 @@
 
 import os
 import select
+import signal
 import time
 
 import pytest
 
+from harness import wait_until
 from service import (WAYS_TO_START, Control, Service, all_do, assert_each_once, assert_refused, assert_worked,
                      complaints, read_all, reported_count, rotate_by_signal, rotated)
 
@@ -53,6 +55,21 @@ def test_a_signal_cuts_the_whole_job_at_that_moment(both):
         assert_worked(first, "phase_a", 60, process.pid)
         assert_worked(second, "phase_b", 60, process.pid)
     assert not first.under("phase_b") and not second.under("phase_a")
+
+
+def test_one_signal_to_several_is_one_rotation_however_long_it_takes(ws):
+    control = Control(ws)
+    service = Service(ws, SWITCH_OUTPUT="signal", CONTROL=Control.SETTING)
+    worker, laggard = service.worker("fork"), service.worker("exec")
+    os.kill(laggard.pid, signal.SIGSTOP)
+    for process in (service, worker):
+        os.kill(process.pid, signal.SIGUSR2)
+    time.sleep(0.4)
+    os.kill(laggard.pid, signal.SIGCONT)
+    wait_until(lambda: rotated(ws), "the rotation")
+    for _ in range(10):
+        control.send("ping")
+    assert len(rotated(ws)) == 1
 
 
 def test_rotation_goes_on_after_the_first_process_has_exited(both):
