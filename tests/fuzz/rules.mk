@@ -1,0 +1,30 @@
+# make fuzz: each libFuzzer target for FUZZ_SECONDS; make fuzz-NAME for one. Corpora and findings stay in the build folder.
+
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 15
+FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_NAMES := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_SUBJECTS := $(filter-out preload/hooks/% preload/recorder/% preload/base/bytes.c,$(SOURCES)) \
+	preload/recorder/command.c
+
+$(BUILD)/fuzz/%.o: %.c tests/fuzz/rules.mk
+	@mkdir -p $(@D)
+	$(QUIET)$(FUZZ_CC) $(SOURCE_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+# An archive, so that a target links only what it reaches and can stand in for a file.
+$(BUILD)/fuzz/subjects.a: $(FUZZ_SUBJECTS:%.c=$(BUILD)/fuzz/%.o)
+	$(QUIET)rm -f $@ && $(AR) rcs $@ $^
+
+$(FUZZ_NAMES:%=$(BUILD)/fuzz/%): $(BUILD)/fuzz/%: $(BUILD)/fuzz/tests/fuzz/%.o $(BUILD)/fuzz/subjects.a
+	$(call say,LINK,$@)
+	$(QUIET)$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ -ldl
+
+.PHONY: fuzz $(FUZZ_NAMES:%=fuzz-%)
+fuzz: $(FUZZ_NAMES:%=fuzz-%)
+$(FUZZ_NAMES:%=fuzz-%): fuzz-%: $(BUILD)/fuzz/%
+	@mkdir -p $<.corpus
+	$(QUIET)$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=6000 -dict=tests/fuzz/words.dict \
+		-artifact_prefix=$<. $<.corpus >$<.log 2>&1 || { tail -n 50 $<.log; exit 1; }
+	@echo "$*: $$(tail -n 1 $<.log)"
+
+-include $(patsubst %.c,$(BUILD)/fuzz/%.d,$(FUZZ_SUBJECTS) $(wildcard tests/fuzz/*.c))
