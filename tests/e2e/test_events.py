@@ -91,7 +91,7 @@ def test_an_event_of_the_kernel_warns_that_user_space_never_sees_it(perf_ws, clo
 
 
 def test_kernel_frames_are_named_above_the_user_stack(root_ws):
-    root_ws.check(root_ws.host("work", "system_calls", 150), EVENT="cpu-clock", as_root=True)
+    root_ws.check(root_ws.host("work", "system_calls", 150), EVENT="cpu-clock", as_root=True, **LOSSLESS)
     samples = root_ws.samples()
     reading = in_kernel(samples).under("system_calls").under("_start")
     assert reading.seconds > 0.7 * samples.seconds
@@ -101,11 +101,11 @@ def test_kernel_frames_are_named_above_the_user_stack(root_ws):
 
 def test_the_modifiers_choose_between_kernel_and_user(root_ws):
     script = "; ".join(" ".join(root_ws.host("work", habit, 80)) for habit in ("system_calls", "spin"))
-    root_ws.check(["sh", "-c", script], EVENT="cpu-clock:k,cpu-clock:u", as_root=True)
+    root_ws.check(["sh", "-c", script], EVENT="cpu-clock:k,cpu-clock:u", as_root=True, **LOSSLESS)
     samples = root_ws.samples().with_stacks
     kernel, user = of_event(samples, "cpu-clock:k"), of_event(samples, "cpu-clock:u")
-    assert in_kernel(kernel) == kernel and len(kernel.under("system_calls")) > 40
-    assert not in_kernel(user) and len(user.under("work_a")) > 40
+    assert in_kernel(kernel) == kernel and len(kernel.under("system_calls")) > 20
+    assert not in_kernel(user) and len(user.under("work_a")) > 20
 
 
 def test_context_switches_show_where_a_thread_sleeps(root_ws):

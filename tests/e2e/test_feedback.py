@@ -46,7 +46,8 @@ def build(ws, tool, compiler, *flags):
 
 
 def record(ws, **settings):
-    ws.check(["./app", "400"], FREQ=4000, **settings)
+    """With small stack copies, so that a busy machine loses no samples."""
+    ws.check(["./app", "400"], **{"FREQ": 4000, "CALL_GRAPH": "dwarf,512", "MMAP_PAGES": "256K", **settings})
 
 
 def assert_split(weights, tolerance=0.06):

@@ -16,16 +16,21 @@ __attribute__((noinline)) unsigned seldom(unsigned state, unsigned divisor) {
     return state;
 }
 
+static double thread_milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
 /* feedback MS */
 int main(int count, char **arguments) {
-    double ticks = (count > 1 ? strtod(arguments[1], NULL) : 10) * CLOCKS_PER_SEC / 1000;
+    double total = count > 1 ? strtod(arguments[1], NULL) : 10, start = thread_milliseconds();
     volatile unsigned rounds = 100000, first = 0, second = 0;
-    clock_t start = clock();
     do
         first = often(1, rounds);
-    while (clock() - start < ticks * 0.7);
+    while (thread_milliseconds() - start < total * 0.7);
     do
         second = seldom(1, rounds);
-    while (clock() - start < ticks);
+    while (thread_milliseconds() - start < total);
     printf("%u %u\n", first, second);
 }

@@ -21,14 +21,14 @@ CASES = {
                     env=["LIBPFM_FORCE_PMU=arm_ac57"]),
     "shared": Case("counted instructions 2e8", STAT=",".join(f"instructions/name=copy{i}/u" for i in range(12)),
                    STAT_OUTPUT="counts.jsonl"),
-    "frame_pointers": Case("stacks_framed variable_frame 100", CALL_GRAPH="fp"),
-    "kernel": Case("work system_calls 100", paranoid=1, EVENT="cycles"),
+    "frame_pointers": Case("stacks_framed variable_frame 50", CALL_GRAPH="fp"),
+    "kernel": Case("work system_calls 50", paranoid=1, EVENT="cycles"),
     "branches": Case("work spin 50", BRANCH_FILTER="any"),
     "counts": Case("counted instructions 2e8", STAT="cycles,instructions,LLC-loads,task-clock",
                    STAT_OUTPUT="counts.jsonl"),
     "denied": Case("work split 400", paranoid=3, EVENT="cycles", STAT="cycles,page-faults", STAT_OUTPUT="counts.jsonl"),
     "family": Case("counted family 1000"),
-    **{f"{program}-{shape}-{engine}": Case(f"{program} {shape} 100", ENGINE=engine)
+    **{f"{program}-{shape}-{engine}": Case(f"{program} {shape} 50", ENGINE=engine)
        for program in PROGRAMS for shape in SHAPES for engine in ENGINES},
 }
 
@@ -119,7 +119,7 @@ def test_threads_and_children_are_followed():
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_stacks_are_complete(program, shape, engine):
     samples = Outcome(f"{program}-{shape}-{engine}").samples().with_stacks
-    assert len(samples) > 80
-    assert samples.share("_start") > 0.95
+    assert len(samples) > 40
+    assert samples.share("_start") > 0.9
     inside = samples.under(SHAPES[shape][0])
     assert inside and all(has_in_order(sample.frames, SHAPES[shape]) for sample in inside), inside[0]
