@@ -64,7 +64,7 @@ deb: $(LIBRARY)
 	$(QUIET)dpkg-deb --root-owner-group --build "$(DEB_ROOT)" $(DEB) >/dev/null
 
 # The compiler at work on our own sources: a real program, with child processes, that every builder has.
-DEMO_COMMAND ?= $(CC) -O2 -w -r -nostdlib -o /dev/null -D_GNU_SOURCE \
+DEMO_COMMAND ?= $(CC) -O2 -w -r -nostdlib -o $(BUILD)/demo.o -D_GNU_SOURCE \
 	-DPERFECT_VERSION=\"\" -Iinclude -Ipreload $(wildcard preload/output/*.c)
 
 demo: $(LIBRARY)

@@ -65,7 +65,9 @@ class Namer:
             if place.debug_path:
                 addresses[place.debug_path].append(place.address)
         inlined = {path: tools.inlined_calls(path, wanted) for path, wanted in addresses.items()}
-        chains = [[frame, *(Frame(name, frame.library, Kind.INLINED) for name in inlined.get(path, {}).get(at, ()))]
+        # Where an inlined C++ function has no linkage name, addr2line answers with the enclosing symbol's.
+        chains = [[frame, *(Frame(name, frame.library, Kind.INLINED)
+                            for name in inlined.get(path, {}).get(at, ()) if name != frame.name)]
                   for frame, path, at in self.places.items]
         readable = tools.demangle(frame.name for chain in chains for frame in chain)
         return ["".join(frames.letter(Frame(printable(readable.get(name, name)), printable(library), kind))

@@ -51,7 +51,7 @@ function offerThreads() {
 }
 
 function colourOf(box) {
-  if (box.frame.isMatch) return familyColour("match", 0, state.isDark);
+  if (box.frame.isMatch) return familyColour(MATCH_COLOUR, 0, state.isDark);
   if (profile.isDiff) return changeColour(state.model.change(box, ui.measure.value === "share"), state.isDark);
   return familyColour(familyOf(box.frame), variationOf(box.frame), state.isDark);
 }
@@ -63,7 +63,7 @@ function topOf(depth) {
 }
 
 function draw() {
-  paint(ui.graph, state.rows, { topOf, colourOf, isDark: state.isDark, hovered: state.hovered });
+  paint(ui.graph, state.rows, { topOf, colourOf, hovered: state.hovered });
 }
 
 function zoom(box) {
@@ -117,9 +117,10 @@ function applyTheme() {
   const present = new Set(frames.map(familyOf));
   const entries = profile.isDiff
     ? [["less", -1], ["same", 0], ["more", 1]].map(([label, change]) => [label, changeColour(change, isDark)])
-    : Object.keys(PALETTE).filter(family => present.has(family)).map(name => [name, familyColour(name, 0, isDark)]);
+    : [...binaryColours, ...Object.entries(KIND_COLOURS)].filter(([, family]) => present.has(family))
+      .map(([label, family]) => [label, familyColour(family, 0, isDark)]);
   ui.legend.replaceChildren(...entries.map(([label, colour]) =>
-    element("span", swatch(colour, label === "marker", isDark), label === "marker" ? "marker, not code" : label)));
+    element("span", swatch(colour, label === "marker"), label)));
 }
 
 function boxAt(event) {

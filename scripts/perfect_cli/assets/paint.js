@@ -1,13 +1,26 @@
 // Colours and drawing.
 
 const ROW_HEIGHT = 19;
-// Hue and saturation.
-const PALETTE = { program: [22, 88], library: [43, 80], inlined: [178, 42], jit: [112, 40], kernel: [212, 62],
-                  unnamed: [36, 20], process: [230, 8], marker: [230, 6], match: [282, 80] };
+// Hue and saturation. Ordinary code is warm, with a hue for each of the busiest binaries.
+const BINARY_COLOURS = [[24, 92], [45, 88], [4, 78], [72, 50], [338, 58]];
+const KIND_COLOURS = { "other code": [34, 56], inlined: [178, 42], jit: [125, 38], kernel: [212, 62], unnamed: [36, 18],
+                       process: [230, 8], marker: [230, 6] };
+const MATCH_COLOUR = [280, 88];
 const GROWTH_HUE = 6, DECLINE_HUE = 214;
 
+function busiestBinaries() {
+  const { own } = weigh(profile.threads), weights = new Map();
+  for (let node = 1; node < nodeCount; node++) {
+    const { kind, library } = frames[nodeFrames[node]];
+    if (kind === "code") weights.set(library, (weights.get(library) || 0) + own[node]);
+  }
+  return [...weights.keys()].sort((a, b) => weights.get(b) - weights.get(a)).slice(0, BINARY_COLOURS.length);
+}
+
+const binaryColours = new Map(busiestBinaries().map((name, rank) => [name, BINARY_COLOURS[rank]]));
+
 function familyOf(frame) {
-  return frame.kind !== "code" ? frame.kind : /\.so(\.|$)|^\[/.test(frame.library) ? "library" : "program";
+  return KIND_COLOURS[frame.kind] || binaryColours.get(frame.library) || KIND_COLOURS["other code"];
 }
 
 // Between -1 and 1, and the same for a name wherever it appears.
@@ -20,22 +33,21 @@ function variationOf(frame) {
   return frame.variation;
 }
 
-function familyColour(family, variation, isDark) {
-  const [hue, saturation] = PALETTE[family];
-  const lightness = (isDark ? 35 : saturation < 25 ? 83 : 72) + variation * 3;
-  return `hsl(${hue + variation * 7}, ${saturation * (isDark ? 0.72 : 1)}%, ${lightness}%)`;
+function familyColour([hue, saturation], variation, isDark) {
+  const lightness = (saturation < 25 ? 83 : 73) - (isDark ? 12 : 0) + variation * 4;
+  return `hsl(${hue + variation * 3}, ${saturation * (isDark ? 0.8 : 1)}%, ${lightness}%)`;
 }
 
 function changeColour(change, isDark) {
   const strength = Math.min(1, Math.abs(change) * 1.5);
-  const lightness = isDark ? 26 + 16 * strength : 89 - 22 * strength;
-  return `hsl(${change > 0 ? GROWTH_HUE : DECLINE_HUE}, ${Math.sqrt(strength) * (isDark ? 62 : 85)}%, ${lightness}%)`;
+  const lightness = isDark ? 72 - 10 * strength : 89 - 22 * strength;
+  return `hsl(${change > 0 ? GROWTH_HUE : DECLINE_HUE}, ${Math.sqrt(strength) * 85}%, ${lightness}%)`;
 }
 
 // Markers are not code, and are told from it by texture as well as by colour.
-function hatching(context, isDark) {
+function hatching(context) {
   const tile = Object.assign(document.createElement("canvas"), { width: 8, height: 8 }), pen = tile.getContext("2d");
-  pen.strokeStyle = isDark ? "#ffffff30" : "#00000028";
+  pen.strokeStyle = "#00000028";
   pen.lineWidth = 2;
   for (const x of [-8, 0, 8]) {
     pen.moveTo(x - 1, 9);
@@ -54,14 +66,14 @@ function fitText(context, text, width) {
   return length > 1 ? text.slice(0, length) + "…" : "";
 }
 
-function paint(canvas, rows, { topOf, colourOf, isDark, hovered }) {
+function paint(canvas, rows, { topOf, colourOf, hovered }) {
   const context = canvas.getContext("2d"), ratio = devicePixelRatio, height = canvas.clientHeight;
   canvas.width = Math.round(canvas.clientWidth * ratio);
   canvas.height = Math.round(height * ratio);
   context.scale(ratio, ratio);
   context.font = "12px system-ui, sans-serif";
   context.textBaseline = "middle";
-  const ink = isDark ? "#f6f3ee" : "#231c14", stripes = hatching(context, isDark);
+  const ink = "#1c160f", stripes = hatching(context);
   const snap = position => Math.round(position * ratio) / ratio;
   rows.forEach((row, depth) => {
     const y = snap(topOf(depth));
@@ -80,10 +92,10 @@ function paint(canvas, rows, { topOf, colourOf, isDark, hovered }) {
   });
 }
 
-function swatch(colour, isHatched, isDark) {
+function swatch(colour, isHatched) {
   const canvas = Object.assign(document.createElement("canvas"), { width: 11, height: 11 });
   const context = canvas.getContext("2d");
-  for (const fill of isHatched ? [colour, hatching(context, isDark)] : [colour]) {
+  for (const fill of isHatched ? [colour, hatching(context)] : [colour]) {
     context.fillStyle = fill;
     context.fillRect(0, 0, 11, 11);
   }

@@ -1,0 +1,140 @@
+"""Runs the perfect command from a copy that an unprivileged user can reach, and makes profiles by hand for it."""
+
+import compileall
+import os
+import re
+import shutil
+import struct
+import subprocess
+import sys
+from collections import Counter
+
+from harness import ROOT
+
+PERIOD = 1_000_000
+USER_CONTEXT = 2**64 - 512
+
+
+def staged(stage):
+    """Laid out like a checkout after make."""
+    checkout = stage.path / "checkout"
+    if not checkout.exists():
+        shutil.copytree(ROOT / "scripts", checkout / "scripts", ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copy(ROOT / "Makefile", checkout)
+        (checkout / "build").mkdir()
+        (checkout / "build/libperfect.so").symlink_to(stage.library)
+        compileall.compile_dir(checkout / "scripts", quiet=1)
+        subprocess.run(["chmod", "-R", "a+rX", checkout], check=True)
+    return str(checkout / "scripts/perfect")
+
+
+def attempt(ws, *words, **options):
+    result = ws.run([staged(ws.stage), *words], preload=False, **options)
+    assert "Traceback" not in result.stderr, result.stderr
+    return result
+
+
+def perfect(ws, *words, **options):
+    result = attempt(ws, *words, **options)
+    assert result.status == 0, result
+    return result
+
+
+def refusal(ws, *words, status=1, **options):
+    """The one line with which the command fails."""
+    result = attempt(ws, *words, **options)
+    assert (os.waitstatus_to_exitcode(result.status), result.stdout, result.stderr) == (status, "", ""), result
+    assert len(result.messages) == 1, result
+    return result.messages[0]
+
+
+def shell(ws, script):
+    return ws.check(["bash", "-o", "pipefail", "-c", f"perfect={staged(ws.stage)}; {script}"], preload=False)
+
+
+def parse_folded(text):
+    return Counter({stack: int(weight) for stack, _, weight in (line.rpartition(" ") for line in text.splitlines())})
+
+
+def folded(ws, *words, **options):
+    return parse_folded(perfect(ws, "export", *words, **options).stdout)
+
+
+def self_weights(stacks):
+    weights = Counter()
+    for stack, weight in stacks.items():
+        weights[stack.rpartition(";")[2]] += weight
+    return weights
+
+
+def report_rows(text):
+    """Self and total share by function."""
+    rows = re.findall(r"^ *([\d.]+)% +[\d.,]+(?: m?s)? +([\d.]+)%  \S+ +(.*)$", text, re.MULTILINE)
+    return {name: (float(own), float(total)) for own, total, name in rows}
+
+
+def option_names():
+    return set(re.findall(r'^    \{"([A-Z_]+)",', (ROOT / "preload/base/options.c").read_text(), re.MULTILINE))
+
+
+def flag_tables():
+    sys.path.insert(0, str(ROOT / "scripts"))
+    from perfect_cli import arguments, flags
+    return flags.RECORD, arguments.build_parsers()[1]
+
+
+class Handmade:
+    """A profile in the pipe format with exact contents. Its functions are a JIT's: read it with --symfs root."""
+
+    def __init__(self, ws, name="perf.data"):
+        self.path, self.maps = ws.path / name, ws.path / "root/tmp"
+        self.maps.mkdir(parents=True, exist_ok=True)
+        self.time, self.addresses = 1000, {}
+        fields = 1 | 2 | 4 | 1 << 5 | 1 << 8 | 1 << 16  # IP, TID, TIME, CALLCHAIN, PERIOD, IDENTIFIER
+        attr = struct.pack("<IIQQQQQ", 1, 128, 0, PERIOD, fields, 0, 1 << 18).ljust(128, b"\0")
+        self.path.write_bytes(b"PERFILE2" + struct.pack("<Q", 16))
+        self.record(64, 0, attr + struct.pack("<Q", 1))
+
+    def record(self, kind, misc, body):
+        with self.path.open("ab") as file:
+            file.write(struct.pack("<IHH", kind, misc, 8 + len(body)) + body)
+
+    def side(self, kind, misc, body, pid, time=None):
+        self.time += 1000
+        self.record(kind, misc, body + bytes(8 - len(body) % 8) + struct.pack("<IIQQ", pid, pid, time or self.time, 1))
+
+    def mapping(self, pid, path, start=0x10000, size=0x100000, time=None):
+        self.side(10, 2, struct.pack("<IIQQQ24xII", pid, pid, start, size, 0, 5, 2) + path, pid, time)
+
+    def thread(self, pid, tid, name):
+        self.side(3, 0, struct.pack("<II", pid, tid) + name, pid)
+        if pid == tid:
+            self.mapping(pid, b"//anon")
+
+    def raw_sample(self, pid, tid, chain, count=1, time=None):
+        self.time += 1000
+        self.record(9, 2, struct.pack(f"<QQIIQQQQ{len(chain)}Q", 1, chain[0], pid, tid, time or self.time,
+                                      count * PERIOD, len(chain) + 1, USER_CONTEXT, *chain))
+
+    def sample(self, pid, tid, names, count):
+        """The names go from the outermost frame in."""
+        for name in names:
+            self.addresses.setdefault(name, 0x10000 + 16 * len(self.addresses))
+        (self.maps / f"perf-{pid}.map").write_bytes(b"".join(b"%x 10 %s\n" % (at, name)
+                                                             for name, at in self.addresses.items()))
+        self.raw_sample(pid, tid, [self.addresses[name] + 8 for name in reversed(names)], count)
+
+
+HOSTILE_NAMES = [b"</script><script>document.title='broken'</script>", b"<!--<img src=x>", b"a;b c",
+                 b"bad\xff\x1b[31m", b"@DATA@ \\1"]
+HOSTILE_SHOWN = ["</script><script>document.title='broken'</script>", "<!--<img src=x>", "a;b c",
+                 "bad\\xff\\x1b[31m", "@DATA@ \\1"]
+
+
+def hostile_profile(ws):
+    profile = Handmade(ws)
+    profile.thread(10, 10, b"<b>\n;\xfe")
+    profile.thread(10, 11, b"other")
+    for name in HOSTILE_NAMES:
+        profile.sample(10, 10, [name], 1)
+    profile.sample(10, 11, HOSTILE_NAMES[:1], 1)
