@@ -58,7 +58,10 @@ static void report(int error) {
 }
 
 static uint64_t patience_ns(bool is_urgent) {
-    return !is_urgent ? ROUTINE_PATIENCE : plan->shared->is_stalled ? STALLED_PATIENCE : URGENT_PATIENCE;
+    if (is_urgent && !plan->shared->is_stalled)
+        return URGENT_PATIENCE;
+    /* Each process of the job would pay for an absent reader anew. */
+    return is_urgent && plan->kind != OUTPUT_STREAM ? STALLED_PATIENCE : ROUTINE_PATIENCE;
 }
 
 /* Rather than hang behind a stopped writer, or write without a lock. */

@@ -11,7 +11,9 @@
 #include <sys/socket.h>
 
 #define PIPE_CAPACITY MIB
-#define READER_POLL_INTERVAL (5 * MILLISECOND)
+#define READER_POLL_INTERVAL (3 * MILLISECOND)
+/* Past a chunk's deadline, the most that a reader can gain by taking a little at a time. */
+#define OVERTIME (50 * MILLISECOND)
 
 static PER_PROCESS struct {
     int ready_fd; /* the descriptor that has been made ready */
@@ -96,7 +98,8 @@ static int begin(const struct output_plan *plan, struct chunk *chunk) {
 }
 
 static int write_records(const struct chunk *chunk, const void *records, size_t bytes) {
-    return send_all(records, bytes, chunk->patience_ns);
+    uint64_t end_ns = chunk->deadline_ns + OVERTIME, now = sys_now_ns();
+    return send_all(records, bytes, MIN(chunk->patience_ns, end_ns - MIN(now, end_ns)));
 }
 
 static int end(const struct output_plan *plan, int outcome) {

@@ -4,6 +4,7 @@ import fcntl
 import os
 import socket
 import threading
+import time
 
 import pytest
 
@@ -92,8 +93,11 @@ def test_a_late_reader_gets_everything(both):
 
 def test_a_reader_that_never_comes(both):
     make_fifo(both.path / "stream")
-    result = both.check(both.host("work", "spin", 100), OUTPUT="stream")
-    assert reported_count(result) == 0 and reported_count(result, "dropped") >= 95
+    spin = " ".join(both.host("work", "spin", 10))
+    began = time.monotonic()
+    result = both.check(["sh", "-c", f"for i in $(seq 40); do {spin}; done"], OUTPUT="stream")
+    assert time.monotonic() - began < 2 + 40 * 0.1  # the job waits once, not each of its processes
+    assert reported_count(result) == 0 and reported_count(result, "dropped") >= 380
     assert len(complaints(result)) == 1 and "nobody is reading" in complaints(result)[0]
 
 
@@ -119,6 +123,20 @@ def test_a_reader_that_stalls_gets_whole_records_and_the_rest_is_counted(both):
     assert reported_count(result, "dropped") > 0
     assert len(Reader(ours).samples(both)) == reported_count(result)
     assert reported_count(result) + reported_count(result, "dropped") == pytest.approx(300, rel=0.1)
+
+
+def test_a_reader_that_trickles_does_not_hold_up_the_exit(ws):
+    ours, theirs = os.pipe()
+    service = Service(ws, OUTPUT=f"fd:{theirs}", popen=dict(pass_fds=[theirs]), FLUSH=0, FREQ=20000, ENGINE="timer")
+    fcntl.fcntl(theirs, fcntl.F_SETPIPE_SZ, 4096)
+    os.close(theirs)
+    service.do("a", 300)
+    service.tell("exit")
+    with open(ours, "rb", buffering=0) as stream:
+        for _ in range(60):
+            time.sleep(0.1 if stream.read(4096) else 0)
+        assert not stream.read(4096)
+    assert reported_count(service.running.wait(), "dropped") > 0
 
 
 def test_a_stack_too_deep_for_a_record_is_marked(both):
