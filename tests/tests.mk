@@ -4,12 +4,15 @@ HOST_FLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -Iinclude $(W
 HOSTS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/hosts/*.c))
 PYTEST := TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -q -rs -p no:cacheprovider
 
+# A few at a time, where pytest can: many of them mostly wait.
+IN_PARALLEL = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo -n 3)
+
 $(BUILD)/hosts/%: tests/hosts/%.c tests/hosts/host.h $(wildcard include/*.h)
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(QUIET)$(CC) $(HOST_FLAGS) -o $@ $< -pthread -ldl -lrt $(HOST_LIBRARIES)
 
-HOSTS += $(addprefix $(BUILD)/hosts/,exceptions work-fp libfirst.so libother.so)
+HOSTS += $(addprefix $(BUILD)/hosts/,exceptions shared_pointers work-fp libfirst.so libother.so)
 $(BUILD)/hosts/loading: HOST_LIBRARIES = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN'
 $(BUILD)/hosts/early: HOST_LIBRARIES = -L$(@D) -learly -Wl,-rpath,'$$ORIGIN'
 $(BUILD)/hosts/early: $(BUILD)/hosts/libearly.so
@@ -24,7 +27,7 @@ $(BUILD)/hosts/work-fp: tests/hosts/work.c tests/hosts/host.h
 	@mkdir -p $(@D)
 	$(QUIET)$(CC) $(HOST_FLAGS) -fno-omit-frame-pointer -o $@ $< -pthread
 
-$(BUILD)/hosts/exceptions: tests/hosts/exceptions.cpp
+$(BUILD)/hosts/%: tests/hosts/%.cpp
 	@mkdir -p $(@D)
 	$(QUIET)$(CXX) -O2 -g $(WARNINGS) -o $@ $< -pthread -ldl
 
@@ -40,7 +43,7 @@ $(BUILD)/hosts/lib%.so:
 hosts: $(LIBRARY) $(HOSTS)
 
 test-e2e: hosts
-	$(QUIET)$(PYTEST) tests/e2e $(ARGS)
+	$(QUIET)$(PYTEST) $(IN_PARALLEL) tests/e2e $(ARGS)
 
 test: test-unit
 	$(QUIET)$(MAKE) --no-print-directory test-e2e

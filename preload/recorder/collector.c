@@ -42,7 +42,6 @@ static void flush(bool is_urgent) {
 }
 
 static void end_recording(void) {
-    census_take();
     roster_select(0);
     roster_detach_all();
     flush(true);

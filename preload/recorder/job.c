@@ -15,7 +15,7 @@
 
 struct job job;
 
-static uint64_t stderr_identity;
+static uint64_t stderr_identity, state_identity;
 static char variable[PATH_BYTES + 256];
 
 /* Fixed, so that a descendant finds the file whatever its own TMPDIR. The last is the job's directory. */
@@ -84,6 +84,7 @@ bool job_attach(int state_fd) {
     for (int i = 0; fd >= 0 && i < 100 && SYS(flock, fd, LOCK_SH | LOCK_NB) == -EAGAIN; i++)
         sys_sleep(100 * MICROSECOND);
     job.state = fd >= 0 ? map_state(fd, PROT_READ | PROT_WRITE) : NULL;
+    state_identity = file_identity_of(fd);
     if (fd >= 0 && state_fd < 0)
         SYS(close, fd);
     if (job.state && job.state->signature != SIGNATURE) {
@@ -155,6 +156,7 @@ static struct job_state *create_state(void) {
     write_guard_end(guard);
     pages_free(zeros, sizeof(struct job_state));
     struct job_state *state = is_ready ? map_state(fd, PROT_READ | PROT_WRITE) : NULL;
+    state_identity = file_identity_of(fd);
     if (!state)
         SYS(unlinkat, AT_FDCWD, job.state_path, 0);
     SYS(close, fd);
@@ -236,20 +238,13 @@ int job_state_fd(void) {
 
 bool job_leave(void) {
     job_take_handoff(sys_pid()); /* a parent may have announced us after we had joined */
-    /* In place, as other threads may be looking at it. */
-    struct job_state *copy = pages_map(sizeof *copy, MAP_PRIVATE);
-    if (!copy)
-        return false;
-    memcpy(copy, job.state, offsetof(struct job_state, control));
-    memcpy(copy->count_totals, job.state->count_totals, sizeof copy->count_totals);
-    copy->count_rows = job.state->count_rows;
-    memcpy(&copy->messages, &job.state->messages, sizeof copy->messages);
-    /* Lines that wait go with the first process or the last, which print as they end. */
-    if (job_is_first_process())
-        job.state->messages.taken = copy->messages.posted;
-    SYS(mremap, copy, sizeof *copy, sizeof *copy, MREMAP_MAYMOVE | MREMAP_FIXED, job.state);
-    bool is_last = job.state_path[0] ? examine(job.state_path, true) == DEAD : job_is_first_process();
-    if (!is_last && !job_is_first_process())
-        job.state->messages.taken = job.state->messages.posted;
-    return is_last;
+    int fd = open_own(job.state_path, O_RDWR);
+    if (fd < 0)
+        return job_is_first_process() && job.state->output.processes < 2;
+    /* The same pages through a description without the lock; in place, as other threads may be looking at
+     * them. */
+    if (file_identity_of(fd) == state_identity)
+        SYS(mmap, job.state, sizeof *job.state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0);
+    SYS(close, fd);
+    return examine(job.state_path, true) == DEAD;
 }

@@ -102,5 +102,5 @@ void job_abandon_if_alone(void);
 /* Context: our threads. The state file, opened on first use; negative if that fails. */
 int job_state_fd(void);
 
-/* Makes job.state a private copy. True if no other process is left. */
+/* job.state stays usable. True if no other process is left. */
 bool job_leave(void);

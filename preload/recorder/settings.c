@@ -102,7 +102,7 @@ static bool plan_outputs(struct text *problem) {
     TEXT(detail, 200);
     settings.output = (struct output_plan){.options = options,
                                            .events = &job.state->events,
-                                           .command_line = self_command_line(),
+                                           .command_line = slice_of(self_command()),
                                            .utc_offset = job.state->utc_offset,
                                            .job_id = job.id,
                                            .job_state_path = job.state_path,
@@ -117,6 +117,9 @@ static bool plan_outputs(struct text *problem) {
     else if (stat_path.length && strcmp(stat_path.data, settings.output.path) == 0)
         text_add(problem, "PERFECT_STAT_OUTPUT=%s: expected a name other than the profile's",
                  options->stat_output);
+    /* Others start an output only if the job's is removed under them. */
+    if (job.is_founder || settings.output.is_per_process || settings.output.kind == OUTPUT_STREAM)
+        settings.output.command_line = self_command_line();
     return !problem->length;
 }
 

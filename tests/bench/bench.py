@@ -134,6 +134,8 @@ def overhead(ws):
     jobs["server"] = lambda tool: tools.serve_redis(ws, tool, 15000)
     jobs["parallel build"] = program(["make", "-B", "-j4", *objects])
     jobs["thread churn"] = program(ws.host("work", "churn", 2000, 0.1))
+    jobs["awk"] = program(["awk", "{ for (i = 1; i <= NF; i++) n[$i]++; print toupper($0) > \"/dev/null\" }", "lines"])
+    jobs["shared_ptr"] = program(ws.host("shared_pointers"))
     jobs["sed"] = program(["sed", "-n", "s/o/0/g;w /dev/null", "lines"])
     others = [tool for tool in tools.TOOLS if tool != "bare"]
 

@@ -120,6 +120,18 @@ def test_init_of_a_namespace_still_ignores_sigterm(both):
     assert both.compare(both.host("endings", "killed"), wrap=["unshare", "-Urpf"]).stdout == "survived\n"
 
 
+@pytest.mark.parametrize("limit", ["--sigpending=0", "--nproc=1", "--nofile=5", "--as=16000000", "--memlock=0",
+                                   "--stack=131072"])
+def test_tight_limits(ws, limit):
+    result = ws.compare(ws.host("work", "spin", 60), wrap=["prlimit", limit])
+    assert result.status == 0 and result.messages  # a profile, or why there is none
+
+
+def test_closed_standard_streams(both):
+    both.compare(both.host("work", "split", 100), wrap=["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh"])
+    assert both.samples().under("work_b")
+
+
 def test_valgrind(ws, need):
     assert any("Valgrind" in line for line in ws.compare([need("valgrind"), "-q", "--tool=none", "true"]).messages)
 

@@ -75,6 +75,17 @@ def test_same_pid_in_two_namespaces(both):
     assert len(pids(samples)) == 2 and samples.under("c11_routine")
 
 
+def test_pid_reuse(both):
+    command = both.host("processes", "reuses_pid", both.host("work")[0], both.host("threading")[0])
+    enter = ["unshare", "-Urpf", "--mount-proc", "setarch", "-R"]
+    if both.run(command, wrap=enter, preload=False).status:
+        pytest.skip("choosing a pid in a user namespace is not allowed")
+    both.check(command, wrap=enter)
+    samples = both.samples().where(lambda sample: sample.frames[0] == "work_a")
+    assert {(sample.pid, sample.command, Path(sample.libraries[0]).name) for sample in samples} == {
+        (500, "work", "work"), (500, "threading", "threading")}
+
+
 def test_sigkill_leaves_a_valid_file(both):
     generator = random.Random(1)
     for _ in range(5):

@@ -2,7 +2,9 @@
 #include "host.h"
 
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <spawn.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 SPINNER(parent_work)
@@ -104,4 +106,19 @@ static void failed_exec(void) {
     child_work(60);
 }
 
-HABITS(HABIT(forks), HABIT(fork_under_load), HABIT(daemonize), HABIT(run), HABIT(failed_exec))
+/* reuses_pid FIRST SECOND: runs "FIRST spin 60" and "SECOND c11" under one pid. Needs to own the pid
+ * namespace. */
+static void reuses_pid(void) {
+    char *lines[2][4] = {{host_arguments[2], "spin", "60"}, {host_arguments[3], "c11"}};
+    pid_t wanted = 500;
+    for (int i = 0; i < 2; i++) {
+        struct clone_args request = {.exit_signal = SIGCHLD, .set_tid = (size_t)&wanted, .set_tid_size = 1};
+        pid_t child = (pid_t)syscall(SYS_clone3, &request, sizeof request);
+        if (!child)
+            _exit(execv(lines[i][0], lines[i]));
+        await(child);
+    }
+}
+
+HABITS(HABIT(reuses_pid), HABIT(forks), HABIT(fork_under_load), HABIT(daemonize), HABIT(run),
+       HABIT(failed_exec))
