@@ -23,7 +23,7 @@ static PER_PROCESS struct {
 } books;
 
 static uint64_t period_ns(void) {
-    return job.state->events.events[settings.engine.clock_event].clock_period_ns;
+    return settings.events.events[settings.engine.clock_event].clock_period_ns;
 }
 
 struct cpu_reading books_read_own_clock(void) {

@@ -90,7 +90,7 @@ static bool read_line(struct slice *line) {
     struct command command;
     TEXT(problem, 2);
     *line = slice_trim((struct slice){shared->line, MIN(shared->line_length, sizeof shared->line)});
-    if (control.has_input || !line->length || !command_parse(&command, *line, &job.state->events, &problem) ||
+    if (control.has_input || !line->length || !command_parse(&command, *line, &settings.events, &problem) ||
         problem.length)
         return false;
     shared->line_length = 0;
@@ -98,8 +98,8 @@ static bool read_line(struct slice *line) {
 }
 
 static void list_events(uint32_t selected) {
-    for (size_t i = 0; i < job.state->events.count; i++)
-        message("%s%s", job.state->events.events[i].name, selected >> i & 1 ? "" : " (disabled)");
+    for (size_t i = 0; i < settings.events.count; i++)
+        message("%s%s", settings.events.events[i].name, selected >> i & 1 ? "" : " (disabled)");
 }
 
 static void begin_duty(int duty, uint64_t now) {
@@ -111,7 +111,7 @@ static void begin_duty(int duty, uint64_t now) {
 static void obey(struct slice line, uint64_t now) {
     struct command command;
     TEXT(problem, MESSAGE_BYTES);
-    bool is_understood = command_parse(&command, line, &job.state->events, &problem);
+    bool is_understood = command_parse(&command, line, &settings.events, &problem);
     if (problem.length)
         message("%s", problem.data);
     if (!is_understood)

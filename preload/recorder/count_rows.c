@@ -1,6 +1,7 @@
 #include "recorder/count_rows.h"
 
 #include "base/files.h"
+#include "recorder/settings.h"
 #include "recorder/worker.h"
 
 static uint64_t row_offset(uint32_t number) {
@@ -22,7 +23,7 @@ void count_rows_add(struct thread *thread) {
     thread->counters = NULL;
     memcpy(row.name, thread->name, sizeof row.name);
     thread_read_name(thread->tid, row.name);
-    for (size_t i = 0; i < job.state->counted_events.count; i++)
+    for (size_t i = 0; i < settings.counted_events.count; i++)
         add_to_total(&job.state->count_totals[i], &row.counts[i]);
     uint32_t number = job.state->count_rows++;
     if (number < MAX_COUNT_ROWS)

@@ -8,6 +8,7 @@
 #include "recorder/recorder.h"
 #include "recorder/requests.h"
 #include "recorder/roster.h"
+#include "recorder/settings.h"
 #include "recorder/signal_stack.h"
 
 #include <pthread.h>
@@ -44,7 +45,7 @@ static void end(void *unused) {
     __atomic_store_n(&thread->ended_ns, sys_now_ns(), __ATOMIC_RELEASE);
     thread_announce_end(thread);
     /* Counts from the kernel's accounting are gone with the thread. */
-    if (job.state->counted_events.count)
+    if (settings.counted_events.count)
         request_await(REQUEST_ATTENTION, ATTACH_LIMIT);
     else if (is_attached || !roster_is_watching())
         request_post(REQUEST_ATTENTION);

@@ -1,11 +1,13 @@
 #include "recorder/lifetimes.h"
 
+#include "recorder/settings.h"
+
 #define SHORT_STREAK 8
 
 PER_PROCESS _Atomic uint32_t thread_streak;
 
 void lifetimes_note(_Atomic uint32_t *streak, uint64_t cpu_ns) {
-    const struct event_list *events = &job.state->events;
+    const struct event_list *events = &settings.events;
     /* Of other events there is no telling how soon they fire. */
     if (events->count == 1 && cpu_ns < MIN(events->events[0].clock_period_ns, TRIAL_TIME))
         *streak += *streak < SHORT_STREAK;
@@ -14,5 +16,5 @@ void lifetimes_note(_Atomic uint32_t *streak, uint64_t cpu_ns) {
 }
 
 bool lifetimes_expect_short(const _Atomic uint32_t *streak) {
-    return *streak >= SHORT_STREAK && !job.state->counted_events.count;
+    return *streak >= SHORT_STREAK && !settings.counted_events.count;
 }

@@ -41,8 +41,8 @@ static void attach(struct thread *thread, bool from_birth) {
         return;
     thread->is_attached = probe_attach(&thread->probe, thread->tid, thread->worker->bell, roster.selected);
     books_note_attach(thread);
-    if (job.state->counted_events.count)
-        thread->counters = counters_open(&job.state->counted_events, thread->tid);
+    if (settings.counted_events.count)
+        thread->counters = counters_open(&settings.counted_events, thread->tid);
     if (thread->counters && roster.selected)
         counters_start(thread->counters, from_birth);
 }
@@ -103,6 +103,7 @@ void roster_adopt(int tid) {
         return;
     thread->tid = tid;
     thread->is_found = true;
+    thread_read_name(tid, thread->name);
     admit(thread, sys_now_ns());
 }
 

@@ -101,7 +101,7 @@ static bool plan_outputs(struct text *problem) {
     struct text stat_path = TEXT_OVER(settings.stat_path);
     TEXT(detail, 200);
     settings.output = (struct output_plan){.options = options,
-                                           .events = &job.state->events,
+                                           .events = &settings.events,
                                            .command_line = slice_of(self_command()),
                                            .utc_offset = job.state->utc_offset,
                                            .job_id = job.id,
@@ -158,7 +158,7 @@ static bool note_given_descriptors(struct text *problem) {
 }
 
 static void plan_engine(void) {
-    const struct event_list *events = &job.state->events;
+    const struct event_list *events = &settings.events;
     settings.engine = (struct engine_plan){&settings.options, events, -1, &job.state->engines,
                                            dispositions_claim_timer_signal};
     for (size_t i = events->count; i-- > 0;)
@@ -188,6 +188,16 @@ void settings_refuse(void) {
         job_leave();
 }
 
+/* Processes that have dropped privileges can still write the job's state, so we work from a checked copy. */
+static void copy_events(struct event_list *own, const struct event_list *shared) {
+    size_t count = shared->count;
+    own->count = MIN(count, MAX_EVENTS);
+    for (size_t i = 0; i < own->count; i++) {
+        own->events[i] = shared->events[i];
+        own->events[i].name[EVENT_NAME_BYTES - 1] = '\0';
+    }
+}
+
 static bool plan_everything(struct text *problem) {
     bool is_new_job = job.is_founder && job_is_first_process();
     for (int role = 0; role < KEPT_ROLES; role++)
@@ -197,6 +207,8 @@ static bool plan_everything(struct text *problem) {
     if (job.is_founder && !settle_for_job(problem))
         return false;
     settings.options.branch_filter = job.state->branch_filter;
+    copy_events(&settings.events, &job.state->events);
+    copy_events(&settings.counted_events, &job.state->counted_events);
     plan_engine();
     settings.is_sampled = passes_only();
     return plan_outputs(problem) && plan_control(problem) && (!is_new_job || note_given_descriptors(problem));

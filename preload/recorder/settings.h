@@ -5,6 +5,7 @@
 
 struct settings {
     struct options options;
+    struct event_list events, counted_events;
     struct output_plan output;
     struct engine_plan engine;
     uint64_t fingerprint;

@@ -22,7 +22,7 @@ static int open_destination(int flags) {
 bool summary_check_destination(void) {
     struct stat status;
     /* Opening a FIFO only to close it would end its reader. */
-    if (!job.state->counted_events.count || !settings.stat_path[0] ||
+    if (!settings.counted_events.count || !settings.stat_path[0] ||
         (!file_status(settings.stat_path, &status) && S_ISFIFO(status.st_mode)))
         return true;
     int fd = open_destination(0);
@@ -31,7 +31,7 @@ bool summary_check_destination(void) {
 }
 
 void summary_gather(void) {
-    if (job.state->counted_events.count)
+    if (settings.counted_events.count)
         count_rows_read(&rows);
 }
 
@@ -48,9 +48,12 @@ static bool write_counts(const struct buffer *text) {
 }
 
 static void report_counts(bool may_print) {
-    struct count_report report = {&job.state->counted_events,           rows.data,
-                                  BUFFER_COUNT(rows, struct count_row), job.state->count_totals,
-                                  sys_now_ns() - job.start_ns,          self_command()};
+    struct count_report report = {&settings.counted_events,
+                                  rows.data,
+                                  BUFFER_COUNT(rows, struct count_row),
+                                  job.state->count_totals,
+                                  sys_now_ns() - job.start_ns,
+                                  self_command()};
     struct buffer text = {0};
     if (settings.stat_path[0])
         count_report_render(&report, count_report_style(settings.stat_path), &text);
@@ -73,7 +76,7 @@ static void add_destination(struct text *line) {
 
 static void add_engine(struct text *line) {
     const struct engine_tally *tally = &job.state->engines;
-    const struct event *event = &job.state->events.events[MAX(settings.engine.clock_event, 0)];
+    const struct event *event = &settings.events.events[MAX(settings.engine.clock_event, 0)];
     if (tally->perf_threads || (!tally->timer_threads && settings.options.engine != ENGINE_TIMER))
         text_add(line, "perf engine%s", tally->timer_threads ? ", and " : "");
     else if (!tally->timer_threads)
@@ -134,7 +137,7 @@ static void compose_lines(bool is_last) {
 
 void summary_compose(bool is_reporter, bool is_last) {
     /* Processes that outlive the first one bring a file of counts up to date. */
-    if (job.state->counted_events.count && (is_reporter || is_last))
+    if (settings.counted_events.count && (is_reporter || is_last))
         report_counts(is_reporter);
     if (is_reporter && !settings.options.quiet)
         compose_lines(is_last);

@@ -14,7 +14,7 @@ static uint64_t decision(uint64_t elapsed_ns, uint32_t events) {
 }
 
 uint32_t window_all_events(void) {
-    return (UINT32_C(1) << job.state->events.count) - 1;
+    return (UINT32_C(1) << settings.events.count) - 1;
 }
 
 static struct window window_with(uint64_t own_decision, uint64_t now) {

@@ -99,7 +99,7 @@ static void take_sample(void *context) {
     struct worker *worker = context;
     struct thread *thread = worker->draining;
     const struct sample *sample = &worker->sample;
-    uint64_t clock_period_ns = job.state->events.events[sample->event].clock_period_ns;
+    uint64_t clock_period_ns = settings.events.events[sample->event].clock_period_ns;
     struct histogram_entry entry = {.event = sample->event,
                                     .time_ns = sample->time_ns,
                                     .weight =
@@ -131,7 +131,7 @@ void worker_drain(struct worker *worker, struct thread *thread) {
     worker->recent_losses += losses.lost;
     if (settings.engine.clock_event >= 0)
         ledger_note_loss(&thread->ledger,
-                         losses.lost * job.state->events.events[settings.engine.clock_event].clock_period_ns);
+                         losses.lost * settings.events.events[settings.engine.clock_event].clock_period_ns);
     if (thread->probe.samples_taken != taken_before)
         worker->has_outgrown_ring |= probe_is_outgrown(&thread->probe);
 }
