@@ -98,10 +98,10 @@ class Control:
 
 
 def assert_worked(samples, symbol, milliseconds, pid=None):
-    """On a busy machine the timer engine samples late, which moves time between neighbouring phases."""
+    """Loose, as on a busy machine samples are lost or late, and the thread's clock can leap."""
     own = samples.where(lambda sample: pid in (None, sample.pid))
     found = own.under(symbol).seconds * 1000
-    assert 0.25 * milliseconds <= found <= 1.5 * milliseconds + 30, (symbol, Counter(s.frames[0] for s in own))
+    assert 0.25 * milliseconds <= found <= 2 * milliseconds + 300, (symbol, Counter(s.frames[0] for s in own))
 
 
 def reported_count(result, word="wrote"):

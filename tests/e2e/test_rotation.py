@@ -98,6 +98,16 @@ def test_workers_follow_rotations_in_a_folder_that_only_root_may_write(both, roo
     assert service.messages == []
 
 
+def test_a_worker_left_without_the_right_to_rotate_writes_on(both, root):
+    service = Service(both, as_root=True, SWITCH_OUTPUT="8K")
+    both.path.chmod(0o755)
+    worker = service.worker("drop")
+    service.end()
+    worker.do("b", 150)
+    worker.end()
+    assert_worked(both.samples(), "phase_b", 150, worker.pid)
+
+
 def test_only_the_jobs_own_files_are_deleted(both):
     both.check(both.host("work", "spin", 20), SWITCH_OUTPUT="signal")
     (both.path / "perf.data.2001010100000000").write_text("someone else's")

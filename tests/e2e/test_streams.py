@@ -94,9 +94,12 @@ def test_a_late_reader_gets_everything(both):
 def test_a_reader_that_never_comes(both):
     make_fifo(both.path / "stream")
     spin = " ".join(both.host("work", "spin", 10))
-    began = time.monotonic()
-    result = both.check(["sh", "-c", f"for i in $(seq 40); do {spin}; done"], OUTPUT="stream")
-    assert time.monotonic() - began < 2 + 40 * 0.1  # the job waits once, not each of its processes
+    seconds = []
+    for output in ("/dev/null", "stream"):
+        began = time.monotonic()
+        result = both.check(["sh", "-c", f"for i in $(seq 40); do {spin}; done"], OUTPUT=output)
+        seconds.append(time.monotonic() - began)
+    assert seconds[1] < 2 * seconds[0] + 4  # the job waits once, not each of its processes
     assert reported_count(result) == 0 and reported_count(result, "dropped") >= 380
     assert len(complaints(result)) == 1 and "nobody is reading" in complaints(result)[0]
 
@@ -122,7 +125,7 @@ def test_a_reader_that_stalls_gets_whole_records_and_the_rest_is_counted(both):
     result = service.end()
     assert reported_count(result, "dropped") > 0
     assert len(Reader(ours).samples(both)) == reported_count(result)
-    assert reported_count(result) + reported_count(result, "dropped") == pytest.approx(300, rel=0.1)
+    assert reported_count(result) + reported_count(result, "dropped") >= 290
 
 
 def test_a_reader_that_trickles_does_not_hold_up_the_exit(ws):

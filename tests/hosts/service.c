@@ -13,10 +13,19 @@
 
 #define NOBODY 65534
 
-SPINNER(phase_a)
-SPINNER(phase_b)
-SPINNER(phase_c)
-SPINNER(side_work)
+/* In steps, since a pause of a virtual machine can move a thread's clock past a whole phase at once. */
+#define PHASE(name)                                                                                          \
+    __attribute__((noinline, used)) void name(double milliseconds) {                                         \
+        for (; milliseconds > 0; milliseconds -= 5)                                                          \
+            step(5);                                                                                         \
+        __asm__ volatile("" ::"r"(#name) : "memory");                                                        \
+    }
+
+SPINNER(step)
+PHASE(phase_a)
+PHASE(phase_b)
+PHASE(phase_c)
+PHASE(side_work)
 
 static sem_t side_begins, side_ends;
 static double side_milliseconds;
