@@ -50,7 +50,7 @@ NEEDED_GLIBC = $(shell objdump -p $(LIBRARY) | sed -n 's/.* GLIBC_\([0-9.]*\)$$/
 
 deb: $(LIBRARY)
 	$(QUIET)rm -rf "$(DEB_ROOT)"
-	$(QUIET)$(MAKE) --no-print-directory install DESTDIR="$(DEB_ROOT)" PREFIX=/usr \
+	$(QUIET)$(MAKE) --no-print-directory -o $(LIBRARY) install DESTDIR="$(DEB_ROOT)" PREFIX=/usr \
 		LIBDIR=/usr/lib/$(shell $(CC) -print-multiarch)
 	$(call say,DEB,$(DEB))
 	$(QUIET)sed -i '1s|.*|#!/usr/bin/python3|' "$(DEB_ROOT)/usr/bin/perfect"

@@ -91,6 +91,11 @@ class Timeline(Generic[T]):
     def at(self, time: int) -> T:
         return self.values[bisect_right(self.times, time)]
 
+    def span(self, time: int) -> range:
+        """The times around this one at which the value is the same."""
+        index = bisect_right(self.times, time)
+        return range(self.times[index - 1] if index else 0, self.times[index] if index < len(self.times) else 2**64)
+
 
 def _record(timelines: dict[int, Timeline[T]], key: int, time: int, value: T) -> None:
     timeline = timelines.setdefault(key, Timeline(value))
@@ -169,6 +174,11 @@ class History:
         if pid not in self.spaces:
             self.spaces[pid] = Timeline(Space(pid))
         return self.spaces[pid].at(time)
+
+    def steady_span(self, pid: int, tid: int, time: int) -> tuple[int, int]:
+        """From when until when the thread's name, its process's name and its space are as at this time."""
+        spans = [self.spaces[pid].span(time), *(self.names[key].span(time) for key in (pid, tid) if key in self.names)]
+        return max(span.start for span in spans), min(span.stop for span in spans)
 
     def name_at(self, tid: int, time: int) -> str:
         return self.names[tid].at(time) if tid in self.names else f":{tid}"

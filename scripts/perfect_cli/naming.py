@@ -12,6 +12,7 @@ from .source import Source
 from .symbols import KERNEL, Symbols
 
 UNKNOWN = "[unknown]"
+MACHINE = os.uname()
 
 
 class Place(NamedTuple):
@@ -26,29 +27,35 @@ class Namer:
     def __init__(self, symbols: Symbols, wants_inlined: bool) -> None:
         self.symbols, self.wants_inlined = symbols, wants_inlined
         self.places = Alphabet[Place]()
+        self._by_offset: dict[tuple[str, bytes], dict[int, str]] = defaultdict(dict)  # shared by all processes
 
-    def place(self, source: Source, history: History, space: Space, address: int) -> Place:
-        machine = os.uname()
-        is_this_kernel = source.kernel == machine.release
+    def letter(self, source: Source, history: History, space: Space, address: int) -> str:
+        is_this_kernel = source.kernel == MACHINE.release
         if address >= layout.KERNEL_START:
-            return Place(self._in_kernel(history.kernel.find(address), address, is_this_kernel))
+            return self.places.letter(Place(self._in_kernel(history.kernel.find(address), address, is_this_kernel)))
         mapping = space.find(address)
-        if mapping and not mapping.is_anonymous:
-            return self._in_binary(mapping, address, is_this_kernel)
-        is_this_host = source.host == machine.nodename and space.pid < layout.PID_SPACE
-        if name := self.symbols.jit_name(space.pid % layout.PID_SPACE, address, is_this_host):
-            return Place(Frame(name, "[jit]", Kind.JIT))
+        if not mapping or mapping.is_anonymous:
+            return self.places.letter(Place(self._in_no_file(source, space.pid, mapping, address)))
+        known, offset = self._by_offset[mapping.path, mapping.build_id], address - mapping.start + mapping.offset
+        if offset not in known:
+            known[offset] = self.places.letter(self._in_binary(mapping, offset, is_this_kernel))
+        return known[offset]
+
+    def _in_no_file(self, source: Source, pid: int, mapping: Optional[Mapping], address: int) -> Frame:
+        is_this_host = source.host == MACHINE.nodename and pid < layout.PID_SPACE
+        if name := self.symbols.jit_name(pid % layout.PID_SPACE, address, is_this_host):
+            return Frame(name, "[jit]", Kind.JIT)
         if mapping:
-            return Place(Frame(f"[anon]+{address - mapping.start:#x}", "[anon]", Kind.UNNAMED))
-        return Place(Frame(UNKNOWN, UNKNOWN, Kind.UNNAMED))
+            return Frame(f"[anon]+{address - mapping.start:#x}", "[anon]", Kind.UNNAMED)
+        return Frame(UNKNOWN, UNKNOWN, Kind.UNNAMED)
 
     def _in_kernel(self, mapping: Optional[Mapping], address: int, is_this_kernel: bool) -> Frame:
         name = self.symbols.kernel_name(mapping, address) if mapping and is_this_kernel else None
         library = os.path.basename(mapping.path) if mapping and not mapping.path.startswith(KERNEL) else KERNEL
         return Frame(name or f"{library}+{address - (mapping.start if mapping else 0):#x}", library, Kind.KERNEL)
 
-    def _in_binary(self, mapping: Mapping, address: int, is_this_kernel: bool) -> Place:
-        library, offset = os.path.basename(mapping.path), address - mapping.start + mapping.offset
+    def _in_binary(self, mapping: Mapping, offset: int, is_this_kernel: bool) -> Place:
+        library = os.path.basename(mapping.path)
         binary = self.symbols.binary(mapping, is_this_kernel)
         linked = binary.address_of(offset) if binary else None
         if not binary or linked is None or not (name := binary.name_at(linked)):
@@ -82,5 +89,5 @@ class Letters(dict[int, str]):
 
     def __missing__(self, address: int) -> str:
         is_address = 0 < address < layout.FIRST_CONTEXT
-        self[address] = self.namer.places.letter(self.namer.place(*self.context, address)) if is_address else ""
+        self[address] = self.namer.letter(*self.context, address) if is_address else ""
         return self[address]

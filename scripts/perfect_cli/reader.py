@@ -42,24 +42,26 @@ def _add_samples(profile: Profile, origin: int, source: Source, history: History
     recent: dict[tuple[Space, bytes], str] = {}
     has_return_addresses, is_only_event = source.has_return_addresses(event), len(source.events) == 1
     unit, samples = event.period, 0
+    task, since, until = (-1, -1), 0, 0
     for kind, _, record in source.records("reading"):
         if kind != layout.SAMPLE or not (is_only_event or source.event_of(record) is event):
             continue
         address, pid, tid, time, period, chain = event.sample(record)
-        space = history.space_at(pid, time)
+        if (pid, tid) != task or not since <= time < until:  # seldom, as a thread's samples come in runs
+            space = history.space_at(pid, time)
+            letters = spaces.setdefault(space, Letters(namer, source, history, space))
+            stacks = threads[pid, tid, history.name_at(pid, time), history.name_at(tid, time)]
+            task, (since, until) = (pid, tid), history.steady_span(pid, tid, time)
         stack = recent.get((space, chain))
         if stack is None:
-            if space not in spaces:
-                spaces[space] = Letters(namer, source, history, space)
             words = layout.words_of(chain)
             if has_return_addresses:
                 words = layout.inside_calls(words)
-            stack = "".join(map(spaces[space].__getitem__, reversed(words)))
+            stack = "".join(map(letters.__getitem__, reversed(words)))
             if len(recent) >= MAX_REMEMBERED_CHAINS:
                 recent.clear()
             recent[space, chain] = stack
-        stack = stack or spaces[space][address] or spaces[space][1]  # nothing is mapped at 1, so that is [unknown]
-        stacks = threads[pid, tid, history.name_at(pid, time), history.name_at(tid, time)]
+        stack = stack or letters[address] or letters[1]  # nothing is mapped at 1, so that is [unknown]
         stacks[stack] = stacks.get(stack, 0) + period
         samples += period // unit or 1 if unit else 1
     profile.samples += samples

@@ -44,7 +44,8 @@ function offerThreads() {
   offer(ui.threads, "All threads", profile.threads);
   offerGroups("Threads by name", thread => thread.name, thread => thread.name);
   if (!profile.isDiff) { // numbers do not carry over from one run to the next
-    offerGroups("Processes", thread => `${thread.owner} ${thread.process}`, thread => `${thread.process} ${thread.pid}`);
+    offerGroups("Processes", thread => `${thread.owner} ${thread.process}`,
+      thread => `${thread.process} ${thread.pid}`);
     offerGroups("Threads", thread => `${thread.owner} ${thread.tid}`, thread => `${thread.name} ${thread.tid}`);
   }
   ui.threads.disabled = selections.length < 2;
