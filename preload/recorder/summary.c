@@ -124,7 +124,7 @@ static void compose_lines(bool is_last) {
            "is [kernel], system time without stacks; PERFECT_ENGINE=timer shows its callers");
     advise(
         &text, totals->marked[MARKER_UNSAMPLED], 10,
-        "is [unsampled]: lost samples, or threads and processes too short to sample; for those, raise PERFECT_FREQ");
+        "is [unsampled]: program start-up, lost samples, or threads too short to sample (for those, raise PERFECT_FREQ)");
     advise(
         &text, totals->marked[MARKER_TRUNCATED], 5,
         settings.options.call_graph == CALL_GRAPH_FP
