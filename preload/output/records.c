@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "output/description.h"
+#include "profile/markers.h"
 
 #include <sys/mman.h>
 
@@ -101,6 +102,10 @@ static void write_mapping(struct writer *writer, const struct profile_mapping *u
     const struct mapping *mapping = &used->mapping;
     unsigned char identity[24] = {mapping->build_id_bytes};
     memcpy(identity + 4, mapping->build_id, BUILD_ID_BYTES);
+    /* In three spare bytes, so that our own reader knows the markers without this build of the library. */
+    uint64_t markers = marker_address(0) - mapping->start;
+    if (markers < mapping->end - mapping->start)
+        memcpy(identity + 1, &(uint64_t){(markers + mapping->file_offset) / MARKER_BYTES}, 3);
     uint64_t *at = begin_record(writer);
     *at++ = pair(writer->pid, writer->pid);
     *at++ = mapping->start;

@@ -54,11 +54,11 @@ static int connect_to_reader(const struct output_plan *plan, uint64_t deadline_n
 
 /* Unrelated jobs can share a FIFO. Each writer locks a byte of its own, in a range that stands for its
  * events. */
-static int announce(const struct output_plan *plan, int fd) {
+static int announce(const struct output_plan *plan, int lock_fd) {
     const uint64_t range_bytes = UINT64_C(1) << 24;
     uint64_t range = (1 + (description_events_key(plan) >> 32)) * range_bytes;
-    bool has_company = file_is_range_locked(fd, LOCK_BYTE_ALIVE, 0);
-    if (has_company && !file_is_range_locked(fd, range, range_bytes))
+    bool has_company = file_is_range_locked(lock_fd, LOCK_BYTE_ALIVE, 0);
+    if (has_company && !file_is_range_locked(lock_fd, range, range_bytes))
         return -EBUSY;
     if (!plan->shared->has_stream_header && !has_company) {
         struct buffer header = {0};
@@ -69,7 +69,7 @@ static int announce(const struct output_plan *plan, int fd) {
             return result;
     }
     plan->shared->has_stream_header = true;
-    file_try_lock(fd, F_WRLCK, range + (uint64_t)sys_pid());
+    file_try_lock(lock_fd, F_WRLCK, range + (uint64_t)sys_pid());
     return 0;
 }
 
@@ -82,10 +82,12 @@ static int open_stream(const struct output_plan *plan, uint64_t deadline_ns) {
         return fd;
     stream.is_socket = !file_status_of(fd, &status) && S_ISSOCK(status.st_mode);
     SYS(fcntl, fd, F_SETPIPE_SZ, PIPE_CAPACITY);
-    if (file_lock(fd, LOCK_BYTE_APPEND, deadline_ns) == -ETIMEDOUT)
+    /* Jobs that write to one device, /dev/null as a rule, have nothing to do with each other. */
+    int lock_fd = S_ISCHR(status.st_mode) ? -1 : fd;
+    if (file_lock(lock_fd, LOCK_BYTE_APPEND, deadline_ns) == -ETIMEDOUT)
         return -ETIMEDOUT;
-    int result = announce(plan, fd);
-    file_try_lock(fd, F_UNLCK, LOCK_BYTE_APPEND);
+    int result = announce(plan, lock_fd);
+    file_try_lock(lock_fd, F_UNLCK, LOCK_BYTE_APPEND);
     stream.ready_fd = result ? 0 : fd;
     return result;
 }

@@ -7,9 +7,9 @@ __asm__(
     ".text\n.p2align 4\n.globl markers\n.hidden markers\nmarkers:\n.zero 16\n" /* no alias for the first */
     MARKER("[kernel]") MARKER("[unsampled]") MARKER("[truncated]"));
 
-extern const char markers[][16] __attribute__((visibility("hidden")));
+extern const char markers[][MARKER_BYTES] __attribute__((visibility("hidden")));
 
 uint64_t marker_address(enum marker marker) {
     /* The middle, as some readers step back from a caller's address. */
-    return (uintptr_t)&markers[1 + marker][8];
+    return (uintptr_t)&markers[1 + marker][MARKER_BYTES / 2];
 }

@@ -4,6 +4,8 @@
 
 #include "base/common.h"
 
+/* Each symbol's size. Profiles depend on that and on their order. */
+#define MARKER_BYTES 16
 enum marker { MARKER_KERNEL, MARKER_UNSAMPLED, MARKER_TRUNCATED, MARKER_COUNT };
 
 uint64_t marker_address(enum marker marker);

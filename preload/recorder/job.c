@@ -39,6 +39,17 @@ bool job_was_refused(uint64_t fingerprint) {
     return read_variable(fingerprint, &rest) && slice_is(rest, "refused");
 }
 
+uint64_t job_launcher_cpu_ns(void) {
+    const char *value = environment_find(environ, JOB_VARIABLE);
+    struct slice rest = slice_of(value ? value : "");
+    uint64_t cpu_ns;
+    /* A static program in between would pass it on to its children. */
+    return slice_take_prefix(&rest, "after,") && slice_take_number(&rest, 16, &cpu_ns) &&
+                   cpu_ns <= sys_clock_ns(CLOCK_THREAD_CPUTIME_ID)
+               ? cpu_ns
+               : 0;
+}
+
 void job_refuse(uint64_t fingerprint) {
     TEXT_PRINT(variable, JOB_VARIABLE "=%lx,refused", fingerprint);
     environment_put(variable);

@@ -83,6 +83,9 @@ bool job_was_refused(uint64_t fingerprint);
 void job_refuse(uint64_t fingerprint);
 /* False if the environment names no job with these settings. Otherwise fills in job, but for its state. */
 bool job_recall(uint64_t fingerprint);
+/* A launcher that execs the first program can set the variable to "after," and its own CPU time, in
+ * hexadecimal nanoseconds, to keep that out of the books. 0 if none has. */
+uint64_t job_launcher_cpu_ns(void);
 /* By the descriptor if it is not -1, else by name. */
 bool job_attach(int state_fd);
 /* Makes the state for a new job, or for a recalled one that has lost it. */

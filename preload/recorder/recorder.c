@@ -103,9 +103,12 @@ static void start(void) {
         return;
     SYS(madvise, owner_pid, pages_size(), MADV_WIPEONFORK);
     self_discover();
+    uint64_t launcher_cpu_ns = job_launcher_cpu_ns();
     if (settings_load(&handover)) {
         known_filter_count = job.state->filter_count;
         struct handoff earlier = job_take_handoff(sys_pid());
+        if (launcher_cpu_ns)
+            earlier.thread_cpu_ns = earlier.process_cpu_ns = launcher_cpu_ns;
         begin_process(&handover, &earlier);
     }
     handover_release(&handover);

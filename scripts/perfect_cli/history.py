@@ -21,6 +21,7 @@ class Mapping(NamedTuple):
     offset: int
     path: str
     build_id: bytes
+    first_marker: int = 0  # in libperfect.so, its file offset in units of a marker's size
 
     @property
     def is_anonymous(self) -> bool:
@@ -107,11 +108,11 @@ def _record(timelines: dict[int, Timeline[T]], key: int, time: int, value: T) ->
 def mapping_of(source: Source, kind: int, misc: int, body: bytes) -> Mapped:
     pid, _, start, size, offset = struct.unpack_from("<IIQQQ", body)
     path = c_string(body[64 if kind == layout.MMAP2 else 32:])
-    build_id = source.build_ids.get(path, b"")
+    build_id, spare = source.build_ids.get(path, b""), b""
     if kind == layout.MMAP2 and misc & layout.MISC_BUILD_ID:
-        length, padded = struct.unpack_from("<B3x20s", body, 32)
+        length, spare, padded = struct.unpack_from("<B3s20s", body, 32)
         build_id = padded[:length]
-    return Mapped(pid, Mapping(start, start + size, offset, path, build_id))
+    return Mapped(pid, Mapping(start, start + size, offset, path, build_id, int.from_bytes(spare, "little")))
 
 
 class History:

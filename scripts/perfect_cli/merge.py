@@ -54,7 +54,8 @@ class Copier:
 
     def _copy_side_record(self, kind: int, misc: int, record: bytes) -> None:
         body, time = self.source.split(record)
-        if kind == layout.MMAP2 and (build_id := mapping_of(self.source, kind, misc, body).mapping.build_id):
+        lacks_build_id = kind == layout.MMAP2 and not misc & layout.MISC_BUILD_ID
+        if lacks_build_id and (build_id := mapping_of(self.source, kind, misc, body).mapping.build_id):
             # A list in the header could not give one path two build IDs.
             body = body[:32] + struct.pack("<B3x20s", len(build_id), build_id) + body[56:]
             misc |= layout.MISC_BUILD_ID

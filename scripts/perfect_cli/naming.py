@@ -7,7 +7,7 @@ from typing import NamedTuple, Optional
 from . import layout, tools
 from .history import History, Mapping, Space
 from .messages import printable
-from .profile import MARKERS, Alphabet, Frame, Kind
+from .profile import MARKER_BYTES, MARKERS, Alphabet, Frame, Kind
 from .source import Source
 from .symbols import KERNEL, Symbols
 
@@ -55,6 +55,9 @@ class Namer:
         return Frame(name or f"{library}+{address - (mapping.start if mapping else 0):#x}", library, Kind.KERNEL)
 
     def _in_binary(self, mapping: Mapping, offset: int, is_this_kernel: bool) -> Place:
+        if mapping.first_marker and 0 <= (number := offset // MARKER_BYTES - mapping.first_marker) < len(MARKERS):
+            marker = list(MARKERS)[number]
+            return Place(Frame(marker, marker, Kind.MARKER))
         library = os.path.basename(mapping.path)
         binary = self.symbols.binary(mapping, is_this_kernel)
         linked = binary.address_of(offset) if binary else None

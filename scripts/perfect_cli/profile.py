@@ -13,7 +13,8 @@ from typing import Generic, Iterator, NamedTuple, TypeVar
 from .messages import Failure
 
 T = TypeVar("T")
-MARKERS = {
+MARKER_BYTES = 16
+MARKERS = {  # in the library's order
     "[kernel]": "system time that a user-only event cannot sample",
     "[unsampled]": "CPU time without a sample: lost, throttled, or in very short threads",
     "[truncated]": "stacks that do not reach their thread's entry",

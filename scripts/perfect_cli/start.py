@@ -1,12 +1,13 @@
 """The entry point. For `record` and `stat` it becomes the program, whose signals and exit status are then its own.
 
-CPU time survives exec and is booked to the program. So this module imports next to nothing, and leaves the work of
-reading flags and checking them to a child.
+Its CPU time and page faults survive exec in the program's getrusage. So this module imports next to nothing, and
+leaves the work of reading flags and checking them to a child.
 """
 
 import marshal
 import os
 import sys
+import time
 
 CANNOT_RUN_STATUS, NOT_FOUND_STATUS = 126, 127  # as from a shell
 SPARE_DESCRIPTOR = 100  # clear of those that scripts redirect by number
@@ -50,6 +51,8 @@ def _become(path: str, command: list[str], environment: dict[str, str]) -> int:
     signals = sys.modules["_signal"]  # loaded already, where importing signal takes milliseconds
     for ignored_by_python in (signals.SIGPIPE, signals.SIGXFSZ):
         signals.signal(ignored_by_python, signals.SIG_DFL)
+    # CPU time survives exec, and ours is not the program's.
+    environment["PERFECT_JOB"] = f"after,{time.thread_time_ns():x}"
     try:
         os.execve(path, command, environment)
     except OSError as error:

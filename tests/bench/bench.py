@@ -46,9 +46,10 @@ def quality(ws):
                 samples = ws.samples().where(lambda sample: sample.frames)
                 stacks = samples.with_stacks
                 whole = stacks.complete if ours else stacks.where(lambda sample: ENTRIES & set(sample.frames))
-                spent, taken = map(sum, zip(*our_cost(result))) if ours else (tools.report_seconds(ws) * 1e6, len(samples))
-                yield (name, tool, f"{len(whole) / len(stacks):.1%}", (ws.path / "perf.data").stat().st_size // len(samples),
-                       f"{spent / taken / unit:.1f}x")
+                costs = our_cost(result) if ours else [(tools.report_seconds(ws) * 1e6, len(samples))]
+                spent, taken = map(sum, zip(*costs))
+                size = (ws.path / "perf.data").stat().st_size
+                yield name, tool, f"{len(whole) / len(stacks):.1%}", size // len(samples), f"{spent / taken / unit:.1f}"
 
     table(["Program", "Tool", "Whole stacks", "Bytes a sample", "Unwinding CPU a sample, in floors"], rows())
     for tool in ("perfect", "perfect, timer"):
@@ -87,11 +88,15 @@ def cost(ws):
         yield "The same, a loop 30 frames deep", "0.7 floors", in_floors(ws.host("work", "deep", 30, 3000))
         loop = ["sh", "-c", "i=0; while [ $i -lt 300 ]; do /bin/true; i=$((i + 1)); done"]
         yield "A shell loop of 300 /bin/true", "2.5x bare", spread(wall_ratios(ws, "perfect", loop))
-        yield "Create and join an empty thread", "2.5x bare", spread(wall_ratios(ws, "perfect", ws.host("work", "churn", 5000)))
+        churn = ws.host("work", "churn", 5000)
+        yield "Create and join an empty thread", "2.5x bare", spread(wall_ratios(ws, "perfect", churn))
         yield "Added resident memory, 10 s of new stacks", "6 MB", f"{added_memory(ws):.1f}"
-        yield "Cost a sample, 20 threads against 2", "1.3x", growth(ws.host("work", "crowd", 2, 2000), ws.host("work", "crowd", 20, 400))
-        yield "The same, 5 s against 0.5 s", "1.3x", growth(ws.host("work", "deep", 30, 500), ws.host("work", "deep", 30, 5000))
-        yield "The same, 200 libraries against 20", "1.3x", growth(ws.host("loading", "among_many", 20), ws.host("loading", "among_many", 200))
+        for name, small, large in [
+            ("Cost a sample, 20 threads against 2", "work crowd 2 1000", "work crowd 20 300"),
+            ("The same, 5 s against 0.5 s", "work deep 30 500", "work deep 30 5000"),
+            ("The same, 200 libraries against 20", "loading among_many 20", "loading among_many 200"),
+        ]:
+            yield name, "1.3x", growth(ws.host(*small.split()), ws.host(*large.split()))
 
     table(["Measure", "Target", "Measured"], rows())
 
@@ -113,11 +118,12 @@ def accounting(ws):
             ("2,000 threads of 0.3 ms", ws.host("work", "churn", 2000, 0.3), 8192),
             ("24 processes of 4 threads, ulimit -l 64", [*many, *ws.host("work", "crowd", 4, 100)], 64),
         ]:
-            yield row(name, tools.run(ws, "perfect", command, VERBOSE=1, wrap=["prlimit", f"--memlock={locked_kib * 1024}:"]))
+            limit = ["prlimit", f"--memlock={locked_kib * 1024}:"]
+            yield row(name, tools.run(ws, "perfect", command, VERBOSE=1, wrap=limit))
         for tool in ("perfect", "perfect, timer"):
             yield row(f"redis under load, {tool}", tools.serve_redis(ws, tool, 60000, VERBOSE=1))
 
-    table(["Case", "In the file, of the CPU time", "On real stacks", "Threads with stacks", "Under a short routine"], rows())
+    table(["Case", "CPU time in the file", "On real stacks", "Threads with stacks", "Under their routine"], rows())
 
 
 def overhead(ws):
@@ -144,7 +150,8 @@ def overhead(ws):
         return (profiled + (tools.report_seconds(ws) if tool == "perf dwarf" else 0)) / bare
 
     table(["CPU time against a bare run", *others],
-          ([name, *(spread([ratio(job, tool) for _ in range(REPEATS)]) for tool in others)] for name, job in jobs.items()))
+          ([name, *(spread([ratio(job, tool) for _ in range(REPEATS)]) for tool in others)]
+           for name, job in jobs.items()))
 
 
 def main():

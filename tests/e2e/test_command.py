@@ -162,3 +162,9 @@ def test_doctor_names_seccomp(ws, need):
     found = {line[:16].strip(): line[17:] for line in perfect(ws, "doctor", wrap=["./deny"]).stdout.splitlines()}
     assert found["perf events"].startswith("no:") and "seccomp" in found["perf events"]
     assert found["seccomp"] == "a filter is active" and "timer engine" in found["verdict"]
+
+
+def test_the_launchers_own_time_is_not_booked(ws):
+    results = [perfect(ws, "record", "-F", "10000", "--", "true") for _ in range(3)]
+    booked = min(int(result.messages[0].split()[2]) for result in results) / 10000
+    assert booked < min(result.cpu_seconds for result in results) / 20

@@ -229,3 +229,13 @@ def test_damage_never_gives_a_traceback(ws):
         (ws.path / f"bad-{number}").write_bytes(damaged)
     result = ws.check(["python3", "-c", READ_ALL, staged(ws.stage).rpartition("/")[0]], preload=False)
     assert result.stderr == "" and set(result.stdout.split()) <= {"0", "1"} and len(result.stdout.split()) == 80
+
+
+def test_markers_outlive_the_library_that_wrote_them(perf_ws):
+    library = shutil.copy(perf_ws.stage.library, perf_ws.path / "libolder.so")
+    perf_ws.check(perf_ws.host("work", "system_calls", 200), env={"LD_PRELOAD": library})
+    library.write_bytes(b"another release")
+    perfect(perf_ws, "convert", "--format", "compact", "-o", "converted.data")
+    for name in ("perf.data", "converted.data"):
+        stacks = perfect(perf_ws, "export", "--format", "folded", "-i", name).stdout
+        assert re.search(r"\[kernel\] \d+$", stacks, re.M)

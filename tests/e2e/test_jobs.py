@@ -87,15 +87,15 @@ def test_pid_reuse(both):
 
 
 def test_sigkill_leaves_a_valid_file(both):
-    generator = random.Random(1)
+    generator, output = random.Random(1), both.path / "perf.data"
     for _ in range(5):
         running = both.start(both.host("work", "wander", 20000), FLUSH="1ms")
-        wait_until(lambda: (both.path / "perf.data").exists() and (both.path / "perf.data").stat().st_size > 9000, "data")
+        wait_until(lambda: output.exists() and output.stat().st_size > 9000, "data")
         time.sleep(generator.uniform(0, 0.05))
         running.kill_all()
         running.wait()
         assert both.samples().under("main")
-        (both.path / "perf.data").unlink()
+        output.unlink()
 
 
 def test_sigkill_loses_one_flush_interval_at_most(both):
@@ -109,7 +109,8 @@ def test_sigkill_loses_one_flush_interval_at_most(both):
 def test_stopped_writer_does_not_hang_the_others(both):
     first = both.start(["sh", "-c", "echo ready; sleep 60"])
     first.await_output("ready")
-    hold = "import fcntl, signal; f = open('perf.data', 'r+'); fcntl.lockf(f, fcntl.LOCK_EX, 1); print(flush=True); signal.pause()"
+    hold = ("import fcntl, signal; f = open('perf.data', 'r+'); fcntl.lockf(f, fcntl.LOCK_EX, 1)\n"
+            "print(flush=True); signal.pause()")
     with subprocess.Popen([sys.executable, "-c", hold], cwd=both.path, stdout=subprocess.PIPE) as writer:
         writer.stdout.readline()
         try:
@@ -137,3 +138,8 @@ def test_parallel_build_has_every_compiler(ws):
     assert len(pids(samples.where(lambda sample: sample.command == "cc1"))) == len(targets)
     assert sum("wrote" in line for line in result.messages) == 1
     assert samples.seconds == pytest.approx(result.cpu_seconds, rel=0.2)
+
+
+def test_unrelated_jobs_can_both_write_to_dev_null(ws):
+    ws.start(["sh", "-c", "echo ready; sleep 60"], OUTPUT="/dev/null").await_output("ready")
+    assert "wrote" in ws.check(["true"], OUTPUT="/dev/null", FREQ=100).messages[0]

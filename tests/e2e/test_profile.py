@@ -60,7 +60,8 @@ def test_records_have_equal_weight_and_distinct_times(both):
 def test_frame_pointers(both):
     both.check(both.host("work-fp", "deep", 10, 200), CALL_GRAPH="fp")
     samples = both.samples().where(lambda sample: sample.frames[0] == "work_a")
-    assert len(samples.complete.under("main").where(lambda s: s.frames.count("descend") == 11)) > 0.9 * len(samples) > 100
+    whole = samples.complete.under("main").where(lambda sample: sample.frames.count("descend") == 11)
+    assert len(whole) > 0.9 * len(samples) > 100
 
 
 def test_no_call_graph(both):
@@ -98,8 +99,9 @@ def test_templates(ws):
     assert ws.samples(name).under("work_a")
 
 
-@pytest.mark.parametrize("name, value", [("FREQ", "abc"), ("FREQ", "0"), ("CALL_GRAPH", "lbr"), ("MEMORY", "12 parsecs"),
-                                         ("OUTPUT", "a%x"), ("OUTPUT", "%q{UNSET}"), ("ENGINE", "v8\nperfect: forged")])
+@pytest.mark.parametrize("name, value", [
+    ("FREQ", "abc"), ("FREQ", "0"), ("CALL_GRAPH", "lbr"), ("MEMORY", "12 parsecs"), ("OUTPUT", "a%x"),
+    ("OUTPUT", "%q{UNSET}"), ("ENGINE", "v8\nperfect: forged")])
 def test_bad_value_is_one_line_and_touches_nothing(ws, name, value):
     (ws.path / "perf.data").write_text("earlier")
     result = ws.compare(["sh", "-c", "/bin/echo a; /bin/echo b"], **{name: value})
