@@ -5,7 +5,7 @@ HOSTS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/hosts/*.c))
 PYTEST := TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -q -rs -p no:cacheprovider
 
 # A few at a time, where pytest can: many of them mostly wait.
-IN_PARALLEL = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo -n 3)
+IN_PARALLEL = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=3)
 
 $(BUILD)/hosts/%: tests/hosts/%.c tests/hosts/host.h $(wildcard include/*.h)
 	$(call say,CC,$<)
