@@ -18,6 +18,10 @@ PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 MARKERS = ("[kernel]", "[unsampled]", "[truncated]")
 
 
+class HostHarmed(AssertionError):
+    """A hang, a crash or changed behaviour: a failure that no noisy machine excuses."""
+
+
 @dataclass
 class Result:
     status: int
@@ -116,7 +120,7 @@ class Running:
             if time.monotonic() > deadline:
                 self.kill_all()
                 self.process.wait()
-                raise AssertionError(f"{self.process.args} hung; its stderr: {self.text(2)}")
+                raise HostHarmed(f"{self.process.args} hung; its stderr: {self.text(2)}")
             time.sleep(0.002)
         self.process.returncode = os.waitstatus_to_exitcode(ended[1])
         lines = self.text(2).splitlines(keepends=True)
@@ -132,7 +136,8 @@ class Running:
 def wait_until(condition, what, timeout=30):
     deadline = time.monotonic() + timeout
     while not condition():
-        assert time.monotonic() < deadline, f"waited in vain for {what}"
+        if time.monotonic() > deadline:
+            raise HostHarmed(f"waited in vain for {what}")
         time.sleep(0.005)
 
 
@@ -180,14 +185,16 @@ class Workspace:
 
     def check(self, command, **options):
         result = self.run(command, **options)
-        assert result.status == 0, result
+        if result.status:
+            raise HostHarmed(result)
         return result
 
     def compare(self, command, **options):
         """The differential run: the same output and wait status with the library as without."""
         bare = self.run(command, preload=False, **options)
         profiled = self.run(command, **options)
-        assert profiled.observed == bare.observed, (profiled, bare)
+        if profiled.observed != bare.observed:
+            raise HostHarmed(f"with the library: {profiled}\nwithout: {bare}")
         return profiled
 
     def perf(self, *arguments, **options):

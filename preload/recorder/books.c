@@ -83,6 +83,11 @@ static void advance(struct thread *thread, bool is_blind) {
     books.covered_ns += (int64_t)ledger_advance(&thread->ledger, read_clock(thread), is_blind);
 }
 
+void books_note_detach(struct thread *thread) {
+    if (books.is_open)
+        advance(thread, false);
+}
+
 void books_note_attach(struct thread *thread) {
     if (books.is_open)
         advance(thread, true);

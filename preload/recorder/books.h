@@ -15,7 +15,8 @@ void books_close(void);
 void books_balance(void);
 
 void books_open_thread(struct thread *thread);
-/* The time up to now had no chance of a sample. */
+/* The time between these two, or since the thread began, had no chance of a sample. */
+void books_note_detach(struct thread *thread);
 void books_note_attach(struct thread *thread);
 /* After its last drain. */
 void books_close_thread(struct thread *thread);

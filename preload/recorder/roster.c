@@ -183,8 +183,11 @@ void roster_move(struct thread *thread, struct worker *worker) {
     if (thread->worker != worker)
         thread->place = (struct profile_place){0};
     thread->worker = worker;
-    if (thread->is_attached)
-        probe_renew(&thread->probe, worker->bell);
+    if (!thread->is_attached)
+        return;
+    books_note_detach(thread);
+    probe_renew(&thread->probe, worker->bell);
+    books_note_attach(thread);
 }
 
 void roster_renew_outgrown(void) {

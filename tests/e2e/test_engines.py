@@ -28,7 +28,8 @@ def test_container_with_two_unrelated_processes(ws):
     script = (f"{preload} sh -c 'echo; {ws.host('work')[0]} spin 100; while [ ! -e done ]; do sleep 0.02; done' | "
               f"(read ready; {preload} {ws.host('processes')[0]} forks; touch done)")
     ws.check([*enter, "sh", "-c", script], preload=False)
-    assert ws.samples().under("work_a") and ws.samples().under("child_work")
+    # Not by symbol: perf looks for files in the mount namespace of whatever has these pids out here.
+    assert {"work", "processes"} <= {sample.command for sample in ws.samples() if len(sample.frames) > 3}
     assert not (ws.path / "perf.data.old").exists()
 
 

@@ -26,8 +26,9 @@ JAVA = """public class Main { public static void main(String[] a) throws Excepti
     Thread t = new Thread(() -> { for (long i = 0; i < 300000000L; i++) sum[0] += i % 7; }); t.start(); t.join();
     try { none.hashCode(); } catch (NullPointerException e) { System.out.println(sum[0]); } } }"""
 
-RUST = """#[inline(never)] fn deep(n: u64) -> u64 { let a = std::hint::black_box([n; 64]); deep(n + 1) + a[1] }
-fn main() { let t = std::thread::spawn(|| (0..300000000u64).fold(0, |a, i| std::hint::black_box(a ^ i)));
+RUST = """fn opaque<T: Copy>(value: T) -> T { unsafe { std::ptr::read_volatile(&value) } }
+#[inline(never)] fn deep(n: u64) -> u64 { let a = opaque([n; 64]); deep(n + 1) + a[1] }
+fn main() { let t = std::thread::spawn(|| (0..300000000u64).fold(0, |a, i| opaque(a ^ i)));
     println!("{}", t.join().unwrap()); if std::env::args().count() > 1 { deep(0); } }"""
 
 GO = """package main

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from harness import HostHarmed
+
 REPEATS = int(os.environ.get("REPEATS", 200))
 RACY = ["endings dies_in_malloc", f"endings dies_in_malloc {signal.SIGTERM:d}", "endings exits_in_thread",
         "endings killed", "endings aborts", "endings breaks_pipe"]
@@ -18,14 +20,14 @@ def test_racy_ending(both, habit):
     expected = both.run(command, preload=False).observed
     for _ in range(REPEATS):
         result = both.run(command, FLUSH=0, timeout=20)
-        assert result.observed == expected
+        if result.observed != expected:
+            raise HostHarmed(result)
         assert int(re.search(r"wrote (\d+)", result.messages[0])[1]) >= 28
 
 
 def test_single_thread_calls(both):
-    expected = both.run(["unshare", "-Urpf", "true"], preload=False).observed
     for _ in range(REPEATS):
-        assert both.run(["unshare", "-Urpf", "true"], timeout=20).observed == expected
+        both.compare(["unshare", "-Urpf", "true"], timeout=20)
 
 
 def test_fork_under_load(both):
