@@ -11,6 +11,7 @@
 #define PROBE_SPACE (UINT64_C(1) << 62)
 #define PROBE_LOADED (UINT64_C(1) << 61)
 #define PROBE_VALUE(index) (PROBE_SPACE | (uint64_t)((index) + 1) << 40 | 0x80000005)
+#define NOWHERE UINT64_MAX
 #define MAX_CFA_OFFSET (INT64_C(1) << 27)
 
 /* Inherited by forked children, which may no longer be able to reach the library's file. */
@@ -29,6 +30,7 @@ struct query {
 
     unw_cursor_t cursor;
     struct cfi_program program;
+    uint64_t last_address, last_word; /* NOWHERE at each change of how reads are answered */
     uint64_t row_start, row_end;
     int outcome; /* of applying the row: above 0 if there is a caller */
     bool is_applying, used_expression;
@@ -50,6 +52,7 @@ static int find_function(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t 
     const unw_word_t *bounds = result >= 0 && needs_rows ? function->unwind_info : NULL;
     if (bounds)
         query->program = (struct cfi_program){.start = bounds[2], .end = bounds[3]};
+    query->last_address = NOWHERE;
 #endif
     return result;
 }
@@ -61,9 +64,7 @@ static int find_dynamic_list(unw_addr_space_t space, unw_word_t *address, void *
     return -UNW_ENOINFO;
 }
 
-static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int is_write,
-                         void *argument) {
-    struct query *query = argument;
+__attribute__((noinline)) static int read_word(struct query *query, uint64_t address, uint64_t *word) {
     if (query->is_applying) {
         if (!query->frame && (address & PROBE_SPACE)) {
             *word = address | PROBE_LOADED;
@@ -80,6 +81,18 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
     if (!memory_read_word(query->memory, address, word))
         return -UNW_EINVAL;
     *word = return_signing_hide(&query->program, query->memory, address, *word);
+    query->last_address = address;
+    query->last_word = *word;
+    return 0;
+}
+
+/* libunwind asks for the same word once for each of its bytes. */
+static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int is_write,
+                         void *argument) {
+    struct query *query = argument;
+    if (address != query->last_address)
+        return read_word(query, address, word);
+    *word = query->last_word;
     return 0;
 }
 
@@ -132,6 +145,7 @@ static int visit_row(void *token, void *row, size_t row_bytes, unw_word_t start,
     query->row_start = start;
     query->row_end = end;
     query->is_applying = true;
+    query->last_address = NOWHERE;
     query->outcome = shared.functions.apply_row(&query->cursor, row);
     return -UNW_ESTOPUNWIND;
 }
@@ -139,6 +153,7 @@ static int visit_row(void *token, void *row, size_t row_bytes, unw_word_t start,
 /* Leaves the cursor at the caller. False if no row covers the address. */
 static bool apply_row(struct query *query) {
     query->is_applying = query->used_expression = false;
+    query->last_address = NOWHERE;
     if (!query->module->image.function_count)
         return false;
     lock_acquire(&shared.lock);

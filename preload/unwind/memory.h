@@ -3,7 +3,7 @@
 
 #include "base/common.h"
 
-#define MEMORY_BLOCK_BYTES 1024
+#define MEMORY_BLOCK_BYTES 2048
 #define MEMORY_BLOCKS 512
 
 /* Zero is an empty cache. */

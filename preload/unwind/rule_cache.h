@@ -3,8 +3,8 @@
 
 #include "unwind/cfi.h"
 
-#define RULE_BLOCK_BYTES 64
-#define RULE_SETS 4096
+#define RULE_BLOCK_BYTES 128
+#define RULE_SETS 8192
 #define RULE_WAYS 4
 
 struct cached_rule {

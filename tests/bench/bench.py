@@ -14,7 +14,7 @@ from tools import spread, table
 REPEATS = int(os.environ.get("REPEATS", 3))
 PROGRAMS = ("compiler", "interpreter", "database")
 ENTRIES = {"_start", "clone3", "__clone3", "clone", "__clone", "thread_start", "__libc_start_main",
-           "__libc_start_main_impl", "_dl_start_user"}
+           "__libc_start_main_impl", "__libc_start_call_main", "start_thread", "_dl_start_user"}
 
 
 def our_cost(result):
