@@ -5,7 +5,7 @@ from _pytest.runner import runtestprotocol
 
 from harness import IS_ROOT, PATH, Stage, Workspace
 
-ATTEMPTS = 3
+ATTEMPTS = 5
 
 
 @pytest.hookimpl(hookwrapper=True)

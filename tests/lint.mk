@@ -14,4 +14,4 @@ lint-text:
 	$(QUIET)$(PYTHON) -m mypy --strict --python-version 3.9 --cache-dir=$(BUILD)/mypy scripts scripts/perfect
 
 $(TIDY_TARGETS): tidy/%:
-	$(QUIET)report=$$(clang-tidy --quiet $* -- $(if $(filter %.c,$*),$(SOURCE_FLAGS) -Itests) 2>&1) || { echo "$$report"; exit 1; }
+	$(QUIET)report=$$(clang-tidy --quiet $* -- $(if $(filter %.c,$*),$(SOURCE_FLAGS) -Itests -Itests/hosts) 2>&1) || { echo "$$report"; exit 1; }

@@ -186,12 +186,13 @@ bool job_found(uint64_t fingerprint, bool is_recalled) {
     }
     while (folder < COUNT_OF(folders) && !(name_state(folder, name) && (job.state = create_state())))
         folder++;
-    if (!job.state) {
+    if (folder == COUNT_OF(folders)) {
         /* Forked children still share this. Others will make their own, and join the output. */
         job.state_path[0] = '\0';
         job.state = pages_map(sizeof *job.state, MAP_SHARED);
     } else if (!is_recalled) {
-        file_list(folders[folder], reap, &(struct reaper){folders[folder], 0});
+        struct reaper reaper = {folders[folder], 0};
+        file_list(reaper.folder, reap, &reaper);
     }
     if (!job.state)
         return false;

@@ -26,9 +26,10 @@ static uint32_t take_number(struct memory *memory, uint64_t *at) {
 
 static unsigned char take_instruction(struct memory *memory, uint64_t *at) {
     unsigned char opcode = take_byte(memory, at);
-    const char *shape = opcode < COUNT_OF(operand_shapes) ? operand_shapes[opcode]
-                        : opcode >> 6 == SAVE_AT_OFFSET   ? "n"
-                                                          : "";
+    char shapes[sizeof *operand_shapes] = {opcode >> 6 == SAVE_AT_OFFSET ? 'n' : '\0'};
+    if (opcode < COUNT_OF(operand_shapes))
+        memcpy(shapes, operand_shapes[opcode], sizeof shapes);
+    const char *shape = shapes;
     for (; *shape; shape++) {
         uint32_t value = *shape == 'n' || *shape == 'b' ? take_number(memory, at) : (uint32_t)(*shape - '0');
         *at += *shape == 'n' ? 0 : value;

@@ -74,9 +74,10 @@ def test_lost_samples_are_counted_and_booked(perf_ws):
     assert any("lost in full rings" in line for line in result.messages)
 
 
-def test_more_collectors_start_when_one_falls_behind(perf_ws):
+@pytest.mark.parametrize("output", ["perf.data", "parts/"])
+def test_more_collectors_start_when_one_falls_behind(perf_ws, output):
     result = perf_ws.check(perf_ws.host("work", "crowd", 4, 400), FREQ=10000, MMAP_PAGES=1, THREADS=3, VERBOSE=1,
-                           ENGINE="perf")
+                           ENGINE="perf", OUTPUT=output)
     counts = [int(found[1]) for line in result.messages if (found := re.search(r"(\d+) collector threads", line))]
     assert 2 <= max(counts) <= 3
-    assert perf_ws.samples().seconds == pytest.approx(1.6, rel=0.15)
+    assert perf_ws.samples(output).seconds == pytest.approx(1.6, rel=0.15)

@@ -27,7 +27,7 @@ JAVA = """public class Main { public static void main(String[] a) throws Excepti
     try { none.hashCode(); } catch (NullPointerException e) { System.out.println(sum[0]); } } }"""
 
 RUST = """fn opaque<T: Copy>(value: T) -> T { unsafe { std::ptr::read_volatile(&value) } }
-#[inline(never)] fn deep(n: u64) -> u64 { let a = opaque([n; 64]); deep(n + 1) + a[1] }
+#[inline(never)] fn deep(n: u64) -> u64 { let a = opaque([n; 64]); deep(n + 1) + opaque(a)[1] }
 fn main() { let t = std::thread::spawn(|| (0..300000000u64).fold(0, |a, i| opaque(a ^ i)));
     println!("{}", t.join().unwrap()); if std::env::args().count() > 1 { deep(0); } }"""
 

@@ -34,7 +34,7 @@ static void require(bool condition, const char *what) {
 
 static void put(const void *data, size_t bytes) {
     for (size_t i = 0; i < bytes; i++)
-        ring.data[control.data_head++ % sizeof words] = ((const unsigned char *)data)[i];
+        memcpy(&ring.data[control.data_head++ % sizeof words], (const char *)data + i, 1);
 }
 
 /* Every other branch counts as mispredicted. */

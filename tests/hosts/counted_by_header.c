@@ -75,7 +75,7 @@ static void open_fault_sampler(Perfect_Sampler *sampler) {
 
 /* How many of the samples lie in those pages, which they must do in rising order. */
 static long drain(Perfect_Sampler *sampler, volatile char *memory, long pages) {
-    uint64_t address, previous = 0;
+    uint64_t address = 0, previous = 0;
     long count = 0;
     Perfect_Sample_Iterator it = perfect_sample_iterator(sampler);
     for (; perfect_sample_iterator_is_valid(&it); perfect_sample_iterator_next(&it)) {

@@ -16,7 +16,7 @@
 /* In steps, since a pause of a virtual machine can move a thread's clock past a whole phase at once. */
 #define PHASE(name)                                                                                          \
     __attribute__((noinline, used)) void name(double milliseconds) {                                         \
-        for (; milliseconds > 0; milliseconds -= 5)                                                          \
+        for (int done = 0; done < milliseconds; done += 5)                                                   \
             step(5);                                                                                         \
         __asm__ volatile("" ::"r"(#name) : "memory");                                                        \
     }

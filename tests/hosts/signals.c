@@ -96,8 +96,9 @@ static void own_urgent_handler(void) {
 static void own_profiling_timer(void) {
     signal(SIGPROF, count);
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 20000}, {0, 20000}}, NULL);
-    work_a(300);
-    printf("%s\n", received >= 8 && received <= 30 ? "plausible" : "wrong");
+    while (received < 15)
+        work_a(5);
+    printf("%s\n", thread_milliseconds() > 200 ? "plausible" : "too many signals");
 }
 
 static void *blocked_worker(void *unused) {

@@ -36,7 +36,7 @@ TEST(modules_of_this_process_and_their_loss) {
     assert_false(modules_refresh(&table, false));
     const struct module *own = modules_find(&table, (uintptr_t)parse);
     assert_true(own && own->is_elf && own->image.function_count > 10);
-    assert_true(slice_ends_with(slice_of(own->mapping.path), "/run"));
+    assert_true(own && slice_ends_with(slice_of(own->mapping.path), "/run"));
     assert_false(modules_refresh(&table, true));
     table.spare_text.used = 0;
     assert_true(modules_parse(&table, false));

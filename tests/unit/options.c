@@ -74,6 +74,7 @@ TEST(options_as_people_type_them_equal_the_clean_form) {
             text_add(&entry, "%c%s", random_below(2) ? toupper(*at) : *at,
                      *at == ',' ? RANDOM_ELEMENT(blanks) : "");
         text_add(&entry, "%s%s", quote, RANDOM_ELEMENT(blanks));
+        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both began as all zeros, padding too
         if (!parse(entry.data) || memcmp(&options, &expected, sizeof options) != 0)
             fail_msg("%s: %s", entry.data, problem);
     }

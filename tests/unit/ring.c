@@ -13,7 +13,7 @@ static void open_ring(uint64_t position) {
 
 static void put(const void *bytes, size_t count) {
     for (size_t i = 0; i < count; i++)
-        data[control.data_head++ % sizeof data] = ((const unsigned char *)bytes)[i];
+        memcpy(&data[control.data_head++ % sizeof data], (const char *)bytes + i, 1);
 }
 
 /* As the kernel does: false if there is no room. */

@@ -9,8 +9,10 @@ static volatile sig_atomic_t was_handled;
 SPINNER(in_handler)
 SPINNER(under_alloca)
 
+static double handler_milliseconds;
+
 static void handle(int signal) {
-    in_handler(argument(0, 100));
+    in_handler(handler_milliseconds);
     was_handled = 1;
 }
 
@@ -22,7 +24,8 @@ __attribute__((noinline)) static void interrupted_leaf(void) {
 
 /* handler MS */
 __attribute__((noinline)) static void handler(void) {
-    signal(SIGALRM, handle);
+    handler_milliseconds = argument(0, 100);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handle}, NULL);
     ualarm(2000, 0);
     interrupted_leaf();
     KEEP_FRAME();
