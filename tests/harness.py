@@ -100,6 +100,7 @@ class Running:
         streams = dict(zip(("stdin", "stdout", "stderr"), self.files))
         self.process = subprocess.Popen(command, start_new_session=True, **{**streams, **options})
         self.pid = self.process.pid
+        self.is_group_gone = False
 
     def text(self, stream=1):
         fd = self.files[stream].fileno()
@@ -108,11 +109,17 @@ class Running:
     def await_output(self, text):
         wait_until(lambda: text in self.text(), f"the output {text!r}")
 
-    def kill_all(self):
+    def signal_group(self, number):
         try:
-            os.killpg(self.pid, signal.SIGKILL)
+            os.killpg(self.pid, number)
         except (ProcessLookupError, PermissionError):
-            pass
+            self.is_group_gone = True
+
+    def kill_all(self):
+        # Once the leader is reaped and its group is empty, the number can be a stranger's.
+        is_reused = self.process.returncode is not None and os.path.exists(f"/proc/{self.pid}")
+        if not self.is_group_gone and not is_reused:
+            self.signal_group(signal.SIGKILL)
 
     def wait(self, timeout=60):
         deadline = time.monotonic() + timeout
@@ -123,6 +130,7 @@ class Running:
                 raise HostHarmed(f"{self.process.args} hung; its stderr: {self.text(2)}")
             time.sleep(0.002)
         self.process.returncode = os.waitstatus_to_exitcode(ended[1])
+        self.signal_group(0)
         lines = self.text(2).splitlines(keepends=True)
         return Result(
             status=ended[1],
