@@ -51,10 +51,6 @@ int doorbell_watch(struct doorbell *bell, int fd, void *tag) {
     return add(bell->epoll_fd, fd, EPOLLIN | EPOLLET, tag);
 }
 
-void doorbell_unwatch(struct doorbell *bell, int fd) {
-    SYS(epoll_ctl, bell->epoll_fd, EPOLL_CTL_DEL, fd, 0);
-}
-
 static void take_signal(uint64_t timeout_ns) {
     struct timespec timeout = sys_timespec(timeout_ns);
     SYS(rt_sigtimedwait, &bell_set, 0, &timeout, sizeof bell_set);

@@ -24,7 +24,6 @@ size_t doorbell_wait(struct doorbell *bell, uint64_t timeout_ns, void *tags[DOOR
 
 /* Context: our threads. Edge-triggered; ends when the file is released. */
 int doorbell_watch(struct doorbell *bell, int fd, void *tag);
-void doorbell_unwatch(struct doorbell *bell, int fd);
 
 /* Context: any. */
 void doorbell_ring(struct doorbell *bell);

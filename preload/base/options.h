@@ -39,6 +39,10 @@ struct options {
     char control_paths[2][PATH_BYTES];
 };
 
+static inline bool options_rotate(const struct options *options) {
+    return options->switch_bytes || options->switch_ns || options->switch_on_signal;
+}
+
 struct option {
     const char *name;
     const char *fallback; /* the default, parsed like any value; NULL for none */

@@ -3,7 +3,6 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/values.h"
-#include "output/rotation.h"
 
 /* Leaves room for the suffixes of rotated, displaced and old files. */
 #define SUFFIX_BYTES 48
@@ -131,7 +130,7 @@ bool naming_plan(struct output_plan *plan, const struct naming_facts *facts, int
         plan_path(plan, facts, problem);
     else if (!options_parse_descriptor(name, fd))
         text_add(problem, "expected a descriptor's number");
-    if (!problem->length && plan->kind == OUTPUT_STREAM && rotation_is_planned(plan))
+    if (!problem->length && plan->kind == OUTPUT_STREAM && options_rotate(plan->options))
         text_add(problem, "expected a file or directory, as PERFECT_SWITCH_OUTPUT cannot rotate a pipe");
     return !problem->length;
 }

@@ -10,10 +10,6 @@
 
 #define CLOSE_PATIENCE (500 * MILLISECOND)
 
-bool rotation_is_planned(const struct output_plan *plan) {
-    return plan->options->switch_bytes || plan->options->switch_ns || plan->options->switch_on_signal;
-}
-
 static bool name_for(char name[PATH_BYTES], const char *path, uint64_t stamp) {
     return text_print(name, PATH_BYTES, "%s.%lu", path, stamp);
 }
@@ -116,13 +112,14 @@ int rotation_perform(const struct output_plan *plan, const struct container_star
 
 void rotation_close(const struct output_plan *plan, bool is_last) {
     struct container_start start;
-    bool has_work = plan->is_per_process ? kept_fd(KEPT_OUTPUT) >= 0
-                                         : is_last && rotation_is_planned(plan) && !plan->shared->has_failed;
+    bool has_work = plan->is_per_process
+                        ? kept_fd(KEPT_OUTPUT) >= 0
+                        : is_last && options_rotate(plan->options) && !plan->shared->has_failed;
     if (has_work && !container_enter(plan, true, sys_now_ns() + CLOSE_PATIENCE, &start) &&
         !file_is_locked_by_another(kept_fd(KEPT_OUTPUT), LOCK_BYTE_ALIVE) && !start.is_rotated_out) {
         if (container_is_empty(plan, &start) && (plan->is_per_process || start.earlier_files_bytes))
             container_remove(container_path(plan));
-        else if (rotation_is_planned(plan))
+        else if (options_rotate(plan->options))
             rotation_perform(plan, &start, true);
     }
     kept_replace(KEPT_OUTPUT, -1);

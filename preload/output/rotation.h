@@ -3,8 +3,6 @@
 
 #include "output/container.h"
 
-bool rotation_is_planned(const struct output_plan *plan);
-
 /* With the container locked; it stays locked. Unless is_final, an empty output takes its place. */
 int rotation_perform(const struct output_plan *plan, const struct container_start *start, bool is_final);
 

@@ -77,11 +77,3 @@ void profile_clear(struct profile *profile) {
     profile->has_kernel_frames = false;
     profile->clearings++;
 }
-
-void profile_free(struct profile *profile) {
-    profile_clear(profile);
-    histogram_free(&profile->histogram);
-    buffer_free(&profile->threads);
-    buffer_free(&profile->mappings);
-    buffer_free(&profile->paths);
-}

@@ -62,4 +62,3 @@ struct profile_thread *profile_find_thread(const struct profile *profile, struct
 bool profile_is_empty(const struct profile *profile);
 size_t profile_bytes(const struct profile *profile);
 void profile_clear(struct profile *profile);
-void profile_free(struct profile *profile);

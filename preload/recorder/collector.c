@@ -1,7 +1,6 @@
 #include "recorder/collector.h"
 
 #include "base/peek.h"
-#include "output/rotation.h"
 #include "recorder/books.h"
 #include "recorder/broadcast.h"
 #include "recorder/census.h"
@@ -253,7 +252,7 @@ static bool wait_and_drain(uint64_t now) {
             control_note_input();
             has_business = true;
         } else if (tags[i] == &desk_tag) {
-            if (rotation_is_planned(&settings.output) && !settings.output.is_per_process)
+            if (options_rotate(&settings.options) && !settings.output.is_per_process)
                 output_open(); /* so as to lend the newest */
             handover_serve();
         } else {
@@ -283,7 +282,7 @@ static bool begin(uint64_t now) {
         options->format == FORMAT_COMPACT ? options->flush_ns : MIN(FIRST_FLUSH, options->flush_ns);
     state.next_flush_ns = options->flush_ns ? now + state.flush_ns : NEVER;
     state.is_lending |= settings.output.kind == OUTPUT_STREAM || options->control_kind == CONTROL_FD ||
-                        (rotation_is_planned(&settings.output) && SYS(geteuid) == 0);
+                        (options_rotate(&settings.options) && SYS(geteuid) == 0);
     message_verbose("process %d: %s", sys_pid(), recorded_process.name);
     struct window window = window_at(now);
     roster_select_from_start(worker_found_output_full() ? 0 : window.events, state.earlier.process_cpu_ns);

@@ -74,8 +74,7 @@ static bool settle_for_job(struct text *problem) {
     struct options *options = &settings.options;
     struct job_state *state = job.state;
     TEXT(detail, 400);
-    if (options->switch_max_files && !options->switch_bytes && !options->switch_ns &&
-        !options->switch_on_signal)
+    if (options->switch_max_files && !options_rotate(options))
         text_add(problem, "PERFECT_SWITCH_MAX_FILES=%lu: expected PERFECT_SWITCH_OUTPUT too",
                  options->switch_max_files);
     else if (options->stat_events[0] &&
@@ -87,8 +86,8 @@ static bool settle_for_job(struct text *problem) {
     counters_settle(&state->counted_events);
     state->branch_filter = options->branch_filter;
     state->output.pid_space = output_pid_space();
-    if (options->switch_bytes || options->switch_ns || options->switch_on_signal ||
-        naming_uses(options->output, 't') || naming_uses(options->stat_output, 't'))
+    if (options_rotate(options) || naming_uses(options->output, 't') ||
+        naming_uses(options->stat_output, 't'))
         state->utc_offset = calendar_find_utc_offset();
     state->start_stamp =
         calendar_stamp(sys_clock_ns(CLOCK_REALTIME) - (sys_now_ns() - job.start_ns), state->utc_offset);

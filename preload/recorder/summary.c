@@ -70,8 +70,7 @@ static void add_destination(struct text *line) {
     for (; *name; name++)
         text_add(line, "%c", (unsigned char)*name < ' ' ? '?' : *name);
     const struct options *options = &settings.options;
-    text_add(line, "%s",
-             options->switch_bytes || options->switch_ns || options->switch_on_signal ? ".<timestamp>" : "");
+    text_add(line, "%s", options_rotate(options) ? ".<timestamp>" : "");
 }
 
 static void add_engine(struct text *line) {
